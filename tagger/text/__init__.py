@@ -1,0 +1,1 @@
+"""Text as the encoder and the scorer read it."""
