@@ -1,0 +1,6 @@
+"""Text to unit vectors. Importing this package loads no runtime."""
+
+from tagger.encoders.base import Encoded, Encoder, EncoderError, EncoderSpec, NotCompiled, default_model, unit
+from tagger.encoders.loading import load
+
+__all__ = ["Encoded", "Encoder", "EncoderError", "EncoderSpec", "NotCompiled", "default_model", "load", "unit"]

@@ -1,0 +1,119 @@
+"""Compile a sentence-transformers model into a folder. Runs as a subprocess, since it needs torch."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+
+from tagger.encoders import legibility, quantize
+from tagger.encoders.base import unit
+from tagger.encoders.transformer import (
+    GRAPH,
+    LEGIBILITY,
+    TOKENIZER,
+    Manifest,
+    open_model,
+    open_session,
+    run_session,
+)
+
+# A graph must match the original on every probe. The margin above 0.99 is for texts unlike these.
+MIN_COSINE = 0.993
+PROBES = [
+    "Health",
+    "A question about space exploration",
+    "Why does my bread collapse after the second rise?",
+    "Will the central bank cut its main interest rate by 0.5 points or more before 1 July 2031?",
+    "Motor stalls at low PWM duty cycle\nI drive a 12V DC motor from an H-bridge. Below 20% it only hums.",
+    "Who will win the final?\n" + "The question resolves on the result that the organisers publish. " * 20,
+    "Wird die Regierung vor Ende des Jahres zurücktreten?",
+    "明年的粮食产量会超过今年吗？",
+]
+
+
+class _OneText(torch.nn.Module):  # type: ignore[misc]
+    """The whole model, pooling included, on the token ids of one unpadded text."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids: Any) -> Any:
+        return self.model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})["sentence_embedding"]
+
+
+def compile_model(name: str, revision: str | None, folder: Path) -> None:
+    revision = _resolve_revision(name, revision)
+    model = open_model(name, revision, "cpu")
+    tokenizer = Tokenizer.from_str(getattr(model.tokenizer, "backend_tokenizer", model.tokenizer).to_str())
+    tokenizer.no_padding()
+    max_tokens = int(min(model.max_seq_length or 8192, 8192))
+    tokenizer.enable_truncation(max_tokens)
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    unknown = getattr(model.tokenizer, "unk_token_id", None)
+    np.save(folder / LEGIBILITY, legibility.build_table(tokenizer, unknown))
+
+    query = model.prompts.get("query") or ""
+    document = next(filter(None, map(model.prompts.get, ["document", "passage", "corpus"])), "")
+    try:
+        precision = _export(model, tokenizer, document, folder / GRAPH)
+    except Exception as error:  # exporters fail in many ways, and torch can still run the model
+        print(f"{name} does not export, so it runs on torch: {error}", file=sys.stderr)
+        (folder / GRAPH).unlink(missing_ok=True)
+        precision = "torch"
+    Manifest(name, revision, max_tokens, query, document, precision).write(folder)
+
+
+def _resolve_revision(name: str, revision: str | None) -> str:
+    if Path(name).is_dir():
+        digest = hashlib.sha1()
+        for path in sorted(filter(Path.is_file, Path(name).rglob("[!.]*"))):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha1").digest())
+        return digest.hexdigest()
+    from huggingface_hub import hf_hub_download
+
+    # The hub's cache names each snapshot's folder after its commit.
+    return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+
+
+def _export(model: Any, tokenizer: Tokenizer, prompt: str, graph: Path) -> str:
+    """Write the smallest graph that matches the model, and return its precision."""
+    expected = unit(model.encode(PROBES, prompt=prompt))
+    probes = [tokenizer.encode(prompt + text).ids for text in PROBES]
+    model[0].auto_model.set_attn_implementation("eager")
+    with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
+        exported = Path(scratch, GRAPH)
+        torch.onnx.export(
+            _OneText(model).eval(),
+            (torch.tensor([probes[3]]),),
+            str(exported),
+            input_names=["ids"],
+            output_names=["vector"],
+            dynamic_axes={"ids": {1: "tokens"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        for precision in ("int8", "mixed", "fp32"):
+            if precision == "fp32":
+                exported.replace(graph)
+            else:
+                quantize.shrink(exported, graph, precision)
+            session = open_session(graph)
+            vectors = unit([run_session(session, ids) for ids in probes])
+            cosine = (vectors * expected).sum(axis=1).min()
+            print(f"{precision}: cosine {cosine:.4f}", file=sys.stderr)
+            if cosine >= MIN_COSINE:
+                return precision
+    raise ValueError("the exported graph gives other vectors")
+
+
+if __name__ == "__main__":
+    compile_model(sys.argv[1], sys.argv[2] or None, Path(sys.argv[3]))

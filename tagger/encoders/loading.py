@@ -1,0 +1,95 @@
+"""Find a model's compiled folder, making it once if it is missing."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tagger.encoders.base import Encoder, EncoderError, EncoderSpec, NotCompiled
+
+logger = logging.getLogger(__name__)
+
+# Raise it when the compiler's output changes.
+FORMAT = 1
+COMPILE_TIMEOUT_SECONDS = 1800
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tagger")
+
+
+def load(
+    spec: EncoderSpec, *, cache: Path | None = None, threads: int = 1, device: str = "cpu", wait: bool = True
+) -> Encoder:
+    """Without `wait`, raise NotCompiled sooner than download, compile or import torch."""
+    from tagger.encoders.transformer import CompiledEncoder, Manifest, TorchEncoder
+
+    cache = cache or default_cache()
+    model = _full_name(spec.model)
+    # A pinned revision is usually the one that was compiled without a pin.
+    folder = _folder(cache, model, None)
+    if spec.revision and not (folder.exists() and Manifest.read(folder).revision == spec.revision):
+        folder = _folder(cache, model, spec.revision)
+    if not folder.exists():
+        if not wait:
+            raise NotCompiled(f"{model} is not compiled on this machine.")
+        _compile(model, spec.revision, folder)
+    if Manifest.read(folder).precision != "torch" and (device == "cpu" or not wait):
+        return CompiledEncoder(folder, spec.max_tokens, threads)
+    if not wait:
+        raise NotCompiled(f"{model} runs only on torch.")
+    return TorchEncoder(folder, spec.max_tokens, threads, device)
+
+
+def _full_name(model: str) -> str:
+    if Path(model).is_dir():
+        return str(Path(model).resolve())
+    if Path(model).is_absolute() or model.startswith("."):
+        raise EncoderError(f"The encoder's folder {model} does not exist.")
+    return model if "/" in model else f"sentence-transformers/{model}"
+
+
+def _folder(cache: Path, model: str, revision: str | None) -> Path:
+    files = sorted(Path(model).rglob("*")) if Path(model).is_absolute() else []
+    stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    digest = hashlib.sha1(repr((FORMAT, model, revision, stamps)).encode()).hexdigest()
+    readable = re.sub(r"[^\w.-]", "-", Path(model).name)
+    return cache / f"{readable}-{digest[:12]}"
+
+
+def _compile(model: str, revision: str | None, folder: Path) -> None:
+    from filelock import FileLock
+
+    partial = folder.with_name(f"{folder.name}.partial")
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
+    command = [sys.executable, "-m", "tagger.encoders.compiler", model, revision or "", str(partial)]
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if folder.exists():
+                return
+            logger.info("Downloading and compiling %s. This happens once.", model)
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, timeout=COMPILE_TIMEOUT_SECONDS
+            )
+            logger.debug("%s", done.stderr)
+            if done.returncode:
+                errors = re.findall(r"^[\w.]+(?:Error|Exception)\b.*", done.stderr, re.MULTILINE)
+                cause = errors[-1] if errors else f"the compiler exited with {done.returncode}"
+                raise EncoderError(f"Could not load the encoder {model}: {cause}")
+            partial.rename(folder)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise EncoderError(f"Could not compile the encoder {model} in {folder.parent}: {error}") from error

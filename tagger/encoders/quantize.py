@@ -1,0 +1,76 @@
+"""Shrink an exported graph to int8, spending precision only where it is cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def shrink(source: Path, target: Path, precision: str) -> None:
+    """Write `source` with every weight matrix in int8, or for "mixed" all but the narrowing ones."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    model = onnx.load(source)
+    graph = model.graph
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+
+    def is_narrowing(node: Any) -> bool:
+        weight = weights.get(node.input[1]) if node.op_type == "MatMul" else None
+        return weight is not None and weight.dims[0] > weight.dims[1]
+
+    def is_token_lookup(node: Any) -> bool:
+        return node.op_type == "Gather" and node.input[0] in weights and node.input[1] == "ids"
+
+    _rewrite(graph, is_token_lookup, lambda node: _half_lookup(node, weights[node.input[0]]))
+    if precision == "int8":
+        graph.initializer.append(numpy_helper.from_array(np.array(1e-6, dtype=np.float32), "least_scale"))
+        _rewrite(graph, is_narrowing, _scaled_by_token)
+    quantize_dynamic(
+        model,
+        target,
+        op_types_to_quantize=["MatMul"],
+        nodes_to_exclude=[node.name for node in graph.node if precision == "mixed" and is_narrowing(node)],
+        per_channel=True,
+        weight_type=QuantType.QInt8,
+    )
+
+
+def _rewrite(graph: Any, matches: Callable[[Any], bool], expand: Callable[[Any], list[Any]]) -> None:
+    nodes = [new for node in graph.node for new in (expand(node) if matches(node) else [node])]
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+def _half_lookup(node: Any, table: Any) -> list[Any]:
+    """The token table is most of a multilingual model's memory, and loses nothing in float16."""
+    table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table).astype(np.float16), table.name))
+    output = node.output[0]
+    return [
+        helper.make_node("Gather", list(node.input), [f"{output}/half"]),
+        helper.make_node("Cast", [f"{output}/half"], [output], to=TensorProto.FLOAT),
+    ]
+
+
+def _scaled_by_token(node: Any) -> list[Any]:
+    """Give each token its own int8 range.
+
+    A few tokens have huge activations inside the feed-forward block. With one range for the whole
+    text they leave the others a handful of levels.
+    """
+    (rows, weight), output = node.input, node.output[0]
+    high, low, depth, scale, inverse, scaled, product = (f"{output}/{step}" for step in range(7))
+    return [
+        helper.make_node("ReduceMax", [rows], [high], axes=[-1]),
+        helper.make_node("ReduceMin", [rows], [low], axes=[-1]),
+        helper.make_node("Neg", [low], [depth]),
+        helper.make_node("Max", [high, depth, "least_scale"], [scale]),
+        helper.make_node("Reciprocal", [scale], [inverse]),
+        helper.make_node("Mul", [rows, inverse], [scaled]),
+        helper.make_node("MatMul", [scaled, weight], [product], name=node.name),
+        helper.make_node("Mul", [product, scale], [output]),
+    ]

@@ -1,0 +1,143 @@
+"""Sentence-transformers models, on the compiled runtime or on torch."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from tagger.encoders import legibility
+from tagger.encoders.base import Encoded, Encoder, Vectors, unit
+from tagger.text import cleanup
+
+GRAPH, TOKENIZER, LEGIBILITY, MANIFEST = "model.onnx", "tokenizer.json", "legibility.npy", "manifest.json"
+# Tokenizing a whole body costs more than encoding its start. Tokens average four or five characters.
+CHARACTERS_PER_TOKEN = 8
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What the compiler learnt about a model."""
+
+    model: str
+    revision: str
+    max_tokens: int
+    query_prompt: str
+    document_prompt: str
+    #: "int8", "mixed" or "fp32"; "torch" for a model that doesn't export.
+    precision: str
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        return cls(**json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+
+
+def open_session(graph: Path) -> Any:
+    # ONNX Runtime reports usage to its makers unless this is set before it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Without this, int8 products saturate on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(
+        str(graph),
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # the fused kernel is slower than its parts
+    )
+
+
+def run_session(session: Any, token_ids: Sequence[int]) -> Vectors:
+    vector: Vectors = session.run(None, {"ids": np.array([token_ids], dtype=np.int64)})[0][0]
+    return vector
+
+
+class TransformerEncoder(Encoder):
+    """Questions are the documents and tags the queries that look for them."""
+
+    def __init__(self, folder: Path, max_tokens: int) -> None:
+        self.manifest = manifest = Manifest.read(folder)
+        self.max_tokens = min(max_tokens, manifest.max_tokens)
+        self.revision = manifest.revision
+        # The revision stands for a folder's content, so the folder may move.
+        name = "folder" if Path(manifest.model).is_absolute() else manifest.model
+        self.identity = (
+            f"{name}@{manifest.revision} tokens={self.max_tokens} cleanup={cleanup.VERSION} "
+            f"prompts={manifest.query_prompt!r},{manifest.document_prompt!r}"
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self.max_tokens)
+        self._legibility = np.load(folder / LEGIBILITY)
+        self._prompt_end = len(self._tokenizer.encode(manifest.document_prompt.strip()).ids) - 1
+
+    def encode_questions(self, texts: Sequence[str]) -> Encoded:
+        vectors, tokens = self._encode(texts, self.manifest.document_prompt)
+        readable = [legibility.is_legible(self._legibility, ids[max(self._prompt_end, 0) :]) for ids in tokens]
+        return Encoded(vectors, np.array(readable, dtype=bool))
+
+    def encode_tags(self, texts: Sequence[str]) -> Vectors:
+        return self._encode(texts, self.manifest.query_prompt)[0]
+
+    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, list[list[int]]]:
+        texts = [text[: self.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+        tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
+        return unit(self._run(texts, prompt, tokens)), tokens
+
+    @abstractmethod
+    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]: ...
+
+
+class CompiledEncoder(TransformerEncoder):
+    """Runs one text at a time on each thread.
+
+    Nothing is padded, and int8 ranges are the text's own, so a vector never depends on its batch.
+    """
+
+    def __init__(self, folder: Path, max_tokens: int, threads: int) -> None:
+        super().__init__(folder, max_tokens)
+        self._session = open_session(folder / GRAPH)
+        self._threads = threads
+
+    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
+        if min(self._threads, len(tokens)) <= 1:
+            return [run_session(self._session, ids) for ids in tokens]
+        with ThreadPoolExecutor(self._threads) as pool:
+            return list(pool.map(lambda ids: run_session(self._session, ids), tokens))
+
+
+class TorchEncoder(TransformerEncoder):
+    """For GPUs, and for models that don't export."""
+
+    def __init__(self, folder: Path, max_tokens: int, threads: int, device: str) -> None:
+        super().__init__(folder, max_tokens)
+        import torch
+
+        torch.set_num_threads(threads)
+        self._model = open_model(self.manifest.model, self.manifest.revision, device)
+        self._model.max_seq_length = self.max_tokens
+
+    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
+        return list(self._model.encode(texts, prompt=prompt, show_progress_bar=False))
+
+
+def open_model(model: str, revision: str | None, device: str) -> Any:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(model, revision=revision, device=device).float().eval()
