@@ -24,8 +24,8 @@ from tagger.encoders.transformer import (
     run_session,
 )
 
-# A graph must match the original on every probe. The margin above 0.99 is for texts unlike these.
-MIN_COSINE = 0.993
+# A graph must match the original on every probe, with a margin on average for texts unlike these.
+MIN_COSINE, MIN_MEAN_COSINE = 0.99, 0.994
 PROBES = [
     "Health",
     "A question about space exploration",
@@ -35,6 +35,15 @@ PROBES = [
     "Who will win the final?\n" + "The question resolves on the result that the organisers publish. " * 20,
     "Wird die Regierung vor Ende des Jahres zurücktreten?",
     "明年的粮食产量会超过今年吗？",
+]
+ENGLISH_SENTENCE = "The children walked through the forest yesterday and found a small wooden house."
+ITS_TRANSLATIONS = [
+    "Die Kinder gingen gestern durch den Wald und fanden ein kleines Haus aus Holz.",
+    "Les enfants ont traversé la forêt hier et ont trouvé une petite maison en bois.",
+    "Los niños caminaron ayer por el bosque y encontraron una pequeña casa de madera.",
+    "I bambini hanno attraversato ieri il bosco e hanno trovato una piccola casa di legno.",
+    "As crianças caminharam ontem pela floresta e encontraram uma pequena casa de madeira.",
+    "De kinderen liepen gisteren door het bos en vonden een klein houten huis.",
 ]
 
 
@@ -68,7 +77,14 @@ def compile_model(name: str, revision: str | None, folder: Path) -> None:
         print(f"{name} does not export, so it runs on torch: {error}", file=sys.stderr)
         (folder / GRAPH).unlink(missing_ok=True)
         precision = "torch"
-    Manifest(name, revision, max_tokens, query, document, precision).write(folder)
+    Manifest(name, revision, max_tokens, query, document, _is_english_only(tokenizer), precision).write(folder)
+
+
+def _is_english_only(tokenizer: Tokenizer) -> bool:
+    """A vocabulary made for English alone needs half as many tokens again for any of its neighbours."""
+    english, *others = (len(tokenizer.encode(text).ids) for text in [ENGLISH_SENTENCE, *ITS_TRANSLATIONS])
+    print(f"tokens: {english} in English, {others} in translation", file=sys.stderr)
+    return min(others) >= 1.4 * english
 
 
 def _resolve_revision(name: str, revision: str | None) -> str:
@@ -108,9 +124,9 @@ def _export(model: Any, tokenizer: Tokenizer, prompt: str, graph: Path) -> str:
                 quantize.shrink(exported, graph, precision)
             session = open_session(graph)
             vectors = unit([run_session(session, ids) for ids in probes])
-            cosine = (vectors * expected).sum(axis=1).min()
-            print(f"{precision}: cosine {cosine:.4f}", file=sys.stderr)
-            if cosine >= MIN_COSINE:
+            cosines = (vectors * expected).sum(axis=1)
+            print(f"{precision}: cosines {cosines}", file=sys.stderr)
+            if cosines.min() >= MIN_COSINE and cosines.mean() >= MIN_MEAN_COSINE:
                 return precision
     raise ValueError("the exported graph gives other vectors")
 

@@ -1,7 +1,8 @@
 """Tell from a tokenizer's vocabulary whether its model can read a text.
 
 A language that the model knows splits into whole words and long pieces. Gibberish, and a language
-that it doesn't know, shatter into fragments.
+that it doesn't know, shatter into fragments. The neighbours of English share too many pieces with it
+for that, so for a model that knows only English their function words give them away.
 """
 
 from __future__ import annotations
@@ -17,10 +18,20 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-MIN_LEGIBLE_SHARE = 0.4
+MIN_LEGIBLE_SHARE = 0.45
 # English vocabularies hold up to 500 tokens of another script, and a vocabulary made for it thousands.
 MIN_TOKENS_OF_A_KNOWN_SCRIPT = 1_000
 _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "KATAKANA-HIRAGANA": "CJK", "IDEOGRAPHIC": "CJK"}
+
+_ENGLISH_WORDS = frozenset(
+    "the of and to is will be for with how what why which who can does i my on by at or it from are before".split()
+)
+_NEIGHBOUR_WORDS = frozenset(
+    """le les des du une est que qui dans pour sur avec pas au aux ce cette sera avant et ne il vous
+    el los las del una por para con se su es más antes cómo qué será de la en y al un lo
+    der das und ist wird werden nicht ein eine einen mit von zu im dem für auf vor wie ich sie die den
+    di che della delle nel gli è sarà entro da não uma os em na é até het een van niet voor zal wordt""".split()
+)
 
 Table = NDArray[np.uint8]
 
@@ -49,6 +60,11 @@ def build_table(tokenizer: Tokenizer, unknown_id: int | None) -> Table:
 def is_legible(table: Table, token_ids: Sequence[int]) -> bool:
     letters, read = table[token_ids].sum(axis=0)
     return bool(letters and read >= MIN_LEGIBLE_SHARE * letters)
+
+
+def is_neighbour_of_english(text: str) -> bool:
+    words = set(text.lower().split())
+    return len(words & _NEIGHBOUR_WORDS) >= 2 + 2 * len(words & _ENGLISH_WORDS)
 
 
 def _script(character: str) -> str:

@@ -32,6 +32,7 @@ class Manifest:
     max_tokens: int
     query_prompt: str
     document_prompt: str
+    english_only: bool
     #: "int8", "mixed" or "fp32"; "torch" for a model that doesn't export.
     precision: str
 
@@ -52,8 +53,10 @@ def open_session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    # Without this, int8 products saturate on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # int8 products saturate on x86 processors that lack VNNI. The cure halves the speed of the others.
+    processor = Path("/proc/cpuinfo")
+    if not (processor.exists() and "vnni" in processor.read_text(encoding="utf-8")):
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(
         str(graph),
         options,
@@ -84,23 +87,28 @@ class TransformerEncoder(Encoder):
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self.max_tokens)
         self._legibility = np.load(folder / LEGIBILITY)
-        self._prompt_end = len(self._tokenizer.encode(manifest.document_prompt.strip()).ids) - 1
+        self._prompt_end = max(len(self._tokenizer.encode(manifest.document_prompt.strip()).ids) - 1, 0)
 
     def encode_questions(self, texts: Sequence[str]) -> Encoded:
+        texts = [text[: self.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
         vectors, tokens = self._encode(texts, self.manifest.document_prompt)
-        readable = [legibility.is_legible(self._legibility, ids[max(self._prompt_end, 0) :]) for ids in tokens]
+        readable = [self._can_read(text, ids) for text, ids in zip(texts, tokens, strict=True)]
         return Encoded(vectors, np.array(readable, dtype=bool))
 
     def encode_tags(self, texts: Sequence[str]) -> Vectors:
         return self._encode(texts, self.manifest.query_prompt)[0]
 
+    def _can_read(self, text: str, token_ids: list[int]) -> bool:
+        if self.manifest.english_only and legibility.is_neighbour_of_english(text):
+            return False
+        return legibility.is_legible(self._legibility, token_ids[self._prompt_end :])
+
     def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, list[list[int]]]:
-        texts = [text[: self.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
         tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
         return unit(self._run(texts, prompt, tokens)), tokens
 
     @abstractmethod
-    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]: ...
+    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]: ...
 
 
 class CompiledEncoder(TransformerEncoder):
@@ -114,7 +122,7 @@ class CompiledEncoder(TransformerEncoder):
         self._session = open_session(folder / GRAPH)
         self._threads = threads
 
-    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
+    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
         if min(self._threads, len(tokens)) <= 1:
             return [run_session(self._session, ids) for ids in tokens]
         with ThreadPoolExecutor(self._threads) as pool:
@@ -132,8 +140,8 @@ class TorchEncoder(TransformerEncoder):
         self._model = open_model(self.manifest.model, self.manifest.revision, device)
         self._model.max_seq_length = self.max_tokens
 
-    def _run(self, texts: list[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
-        return list(self._model.encode(texts, prompt=prompt, show_progress_bar=False))
+    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
+        return list(self._model.encode(list(texts), prompt=prompt, show_progress_bar=False))
 
 
 def open_model(model: str, revision: str | None, device: str) -> Any:
