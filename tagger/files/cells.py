@@ -1,0 +1,113 @@
+"""Text, ids and lists of names, as files spell them."""
+
+import ast
+import csv
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from tagger.files.errors import CellError, excerpt
+
+# What databases, R, pandas and spreadsheets write where there is no value.
+NO_VALUE = {"", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", r"\N"}
+# Terminal colour codes, control characters and halves of surrogate pairs. PostgreSQL refuses some.
+NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
+# What a spreadsheet would run as a formula, and anything that looks like that once guarded.
+FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+SEPARATORS = "|;,、，；\n"
+MAX_LIST_LENGTH = 100_000
+
+
+def text(value: object) -> str:
+    if isinstance(value, list | dict):
+        if not value:
+            return ""
+        raise CellError(f"expected text, found {excerpt(value)}. Name a part of it with --column FIELD=A.B")
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    lines = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", NOT_TEXT.sub("", lines)).strip()
+
+
+def one_line(value: object) -> str:
+    return " ".join(text(value).replace("\u200b", "").split())
+
+
+def identifier(value: object) -> str | None:
+    given = one_line(value)
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", given, re.IGNORECASE):
+        raise CellError(f"a spreadsheet has rounded the id to {given}. Save that column as text")
+    if re.fullmatch(r"\d+\.0", given):  # pandas writes whole numbers so when one of them is missing
+        return given.removesuffix(".0")
+    return None if given in NO_VALUE else given
+
+
+def names(value: object, separator: str | None, is_name: Callable[[str], bool]) -> list[str]:
+    """A list, or a list written out as text. Text for which `is_name` holds is never split."""
+    items = value if isinstance(value, list) else [value] if isinstance(value, dict) else None
+    if items is None:
+        items = _split(text(value), separator, is_name)
+    return [name for item in items if (name := one_line(_name_of(item)))]
+
+
+def _name_of(item: object) -> object:
+    if not isinstance(item, dict):
+        return item
+    for key in ("name", "label", "title", "slug"):
+        if item.get(key):
+            return item[key]
+    raise CellError(f"{excerpt(item)} has no name")
+
+
+def _split(cell: str, separator: str | None, is_name: Callable[[str], bool]) -> list[object]:
+    if len(cell) > MAX_LIST_LENGTH:
+        raise CellError(f"the list is longer than {MAX_LIST_LENGTH:,} characters")
+    if is_name(cell):
+        return [cell]
+    if cell in NO_VALUE:
+        return []
+    if separator:
+        return [*cell.split(separator)]
+    if re.match(r"""\[\s*["'{]""", cell):
+        return _list_literal(cell)
+    if re.fullmatch(r"(<[^<>]+>)+", cell):  # Stack Exchange
+        return [*cell[1:-1].split("><")]
+    if re.fullmatch(r"\[[^][]*]|\{[^{}]*}", cell):  # a list without quotes, or a PostgreSQL array
+        cell = cell[1:-1]
+    found = next((character for character in SEPARATORS if character in cell), ",")
+    if found == "\n":
+        return [*cell.splitlines()]
+    parts = csv.reader(cell.splitlines(), delimiter=found, skipinitialspace=True)
+    return [name for line in parts for name in line]
+
+
+def _list_literal(cell: str) -> list[object]:
+    """JSON, or a Python list as pandas prints it."""
+    try:
+        return list(json.loads(cell))
+    except (ValueError, RecursionError):
+        # NumPy prints no commas, and Python would join its strings into one.
+        with_commas = re.sub(r"""(?<=[^\s,\[:]['"])\s+(?=['"])""", ", ", cell)
+    try:
+        return list(ast.literal_eval(with_commas))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise CellError(f"{excerpt(cell)} starts like a list but is not one") from None
+
+
+def names_cell(items: Sequence[str]) -> str:
+    """One cell that reads back as exactly these names."""
+    is_plain = not any(name in NO_VALUE or set(name) & set(SEPARATORS + '"[{<') for name in items)
+    return "|".join(items) if is_plain else json.dumps(list(items), ensure_ascii=False)
+
+
+def spreadsheet_cell(value: str) -> str:
+    """Text for a CSV cell that no spreadsheet takes for a formula."""
+    return f"'{value}" if FORMULA.match(value) else value
+
+
+def from_spreadsheet_cell(value: str) -> str:
+    return value[1:] if value.startswith("'") and FORMULA.match(value) else value
