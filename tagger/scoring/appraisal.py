@@ -1,0 +1,93 @@
+"""One batch of questions on its way from evidence to log-odds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagger.scoring.arrays import Array, Features, scatter, sigmoid, top
+from tagger.scoring.data import Questions
+from tagger.scoring.lessons import Guesses
+from tagger.scoring.model import Model
+from tagger.scoring.profiles import Profiles
+from tagger.scoring.similarity import SHORTLIST, Similarity
+from tagger.scoring.supervised import EXTRA, Supervised, trust
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Arrays of shape (questions, candidates)."""
+
+    columns: Array  # rows of the profiles
+    features: Features
+    similarity_logits: Array
+    logits: Array
+
+
+class Appraisal:
+    """Scores the model's own tags first. They are the rivals of every tag, whatever has changed since."""
+
+    def __init__(self, model: Model, profiles: Profiles, questions: Questions) -> None:
+        self._model = model
+        self._similarity = Similarity(model.site, model.contest, profiles, len(model.keys), questions)
+        self._supervised = None
+        columns = self._similarity.shortlist
+        self.own = self._without_labels(columns, columns)
+        if model.lessons is not None:
+            self._supervised = Supervised(model.lessons, self._similarity, self.guesses().chances)
+            extra = _extra(self._supervised.rough[:, :-1], columns)
+            if extra.size:
+                self.own = _join(self.own, self._without_labels(extra, extra))
+            self._supervised.compare_with(self.own.columns, self.own.similarity_logits)
+            self.own = self._with_labels(self.own, self.own.columns)
+
+    def guesses(self) -> Guesses:
+        own, width = self.own, len(self._model.keys)
+        chances = sigmoid(own.similarity_logits)
+        chances = scatter(np.where(chances > 0.01, chances, 0), own.columns, width)
+        named = scatter(own.features["whole_in_title"], own.columns, width)
+        chances.eliminate_zeros()
+        named.eliminate_zeros()
+        return Guesses(chances, named)
+
+    def shortlist(self, columns: Array, fitted: Array) -> Array:
+        """Each question's likeliest tags, as indexes into `columns`."""
+        likely = top(self._similarity.rough.take(columns, axis=1), SHORTLIST)
+        if self._supervised is None:
+            return likely
+        return np.concatenate([likely, _extra(self._supervised.rough.take(fitted, axis=1), likely)], axis=1)
+
+    def judge(self, columns: Array, fitted: Array) -> Verdict:
+        """The verdict on the profiles `columns`, whose places in the model are `fitted`, or -1."""
+        return self._with_labels(self._without_labels(columns, fitted), fitted)
+
+    def _without_labels(self, columns: Array, fitted: Array) -> Verdict:
+        features = self._similarity.features(columns, fitted)
+        logits = self._model.networks.similarity(features)
+        return Verdict(columns, features, logits, logits)
+
+    def objection(self, verdict: Verdict) -> Array | float:
+        return self._similarity.objection(verdict.columns, verdict.features["cosine"])
+
+    def _with_labels(self, verdict: Verdict, fitted: Array) -> Verdict:
+        if self._supervised is None:
+            return verdict
+        features = self._supervised.features(fitted, verdict.logits, verdict.features)
+        logits = verdict.logits + trust(features) * self._model.networks.supervised(features)
+        return Verdict(verdict.columns, features, verdict.logits, logits)
+
+
+def _extra(rough: Array, taken: Array) -> Array:
+    rough = rough.copy()
+    np.put_along_axis(rough, taken, -np.inf, axis=1)
+    count = min(EXTRA, rough.shape[1] - taken.shape[1])
+    # Ties, as among tags with no examples, go to the older tag.
+    return top(rough - np.arange(rough.shape[1], dtype=np.float32) * 1e-9, count) if count else taken[:, :0]
+
+
+def _join(first: Verdict, second: Verdict) -> Verdict:
+    def join(left: Array, right: Array) -> Array:
+        return np.concatenate([left, right], axis=1) if left.shape == first.columns.shape else left
+
+    features = {name: join(values, second.features[name]) for name, values in first.features.items()}
+    logits = join(first.logits, second.logits)
+    return Verdict(join(first.columns, second.columns), features, logits, logits)

@@ -1,0 +1,163 @@
+"""Places tags among a site's questions, with no labels.
+
+A name is a poor picture of a topic. So each tag's vector is moved, over a few rounds, toward the questions for
+which it beats the other tags, as in k-means with the names as anchors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tagger.scoring.arrays import Array, Sparse, blocks, lengths, rounded, unit
+from tagger.scoring.lexicon import Lexicon
+from tagger.scoring.site import Site
+from tagger.scoring.tags import MAX_NEGATIVE_PHRASES, Tag, TagVectors, negative_phrases
+
+_ROUNDS = 3
+_SHARPNESS = 2.5
+_PULL = 3.0  # of the questions won, against the name
+_DOUBT = 8.0  # a tag that wins this many questions gets half of that pull
+_NO_TAG = 0.5  # a rival that takes the questions that fit no tag, in standard deviations
+
+TRAITS = ("won", "mentioned", "titled", "agreement", "site_fit", "breadth", "name_words", "cohesion")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What the fitted tags did in each round. A tag added later competes against this record."""
+
+    spreads: Array  # (rounds + 1,) the standard deviation of the cosines
+    rivals: Array  # (rounds, sample) each question's softmax denominator
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """One row a tag."""
+
+    names: Array
+    centring: Array  # (tags, 2) the centred name's dot with the question mean, and its length
+    topics: Array  # the centred name, moved toward its questions
+    theme_scores: Array  # the tag's mean score in each of the site's themes
+    traits: Array  # see TRAITS
+    lexicon: Lexicon
+    exclusions: Lexicon  # of negative keywords
+    other_senses: Array  # the vectors of negative phrases
+    sense_rows: Array  # (tags, MAX_NEGATIVE_PHRASES) rows of `other_senses`, or -1
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __add__(self, other: "Profiles") -> "Profiles":
+        shifted = np.where(other.sense_rows < 0, -1, other.sense_rows + len(self.other_senses))
+        return Profiles(
+            np.concatenate([self.names, other.names]),
+            np.concatenate([self.centring, other.centring]),
+            np.concatenate([self.topics, other.topics]),
+            np.concatenate([self.theme_scores, other.theme_scores]),
+            np.concatenate([self.traits, other.traits]),
+            self.lexicon + other.lexicon,
+            self.exclusions + other.exclusions,
+            np.concatenate([self.other_senses, other.other_senses]),
+            np.concatenate([self.sense_rows, shifted]),
+        )
+
+
+def word_bonus(in_title: Array, anywhere: Array) -> Array:
+    """What a word match is worth beside similarity, in standard deviations."""
+    bonus: Array = 1.5 * in_title + 0.75 * anywhere
+    return bonus
+
+
+def place_tags(
+    site: Site, tags: Sequence[Tag], names: Array, tag_vectors: TagVectors, record: Contest | None = None
+) -> tuple[Profiles, Contest]:
+    """The tags compete with each other, or, given the `record` of a fitted set, each alone against that."""
+    size = len(site.sample)
+    lexicon = Lexicon.build([(tag.name, *tag.keywords) for tag in tags], site.language, site.sample_terms)
+    offsets = names - site.tag_mean
+    centred_names = unit(offsets)
+    covariance = site.sample.T @ site.sample / max(size, 1)
+    bonus, mentions = _survey_words(site, lexicon, centred_names)
+    contest = record or Contest(np.ones(_ROUNDS + 1, np.float32), np.ones((_ROUNDS, size), np.float32))
+    no_tag = np.float32(np.exp(_SHARPNESS * _NO_TAG))
+
+    topics = centred_names
+    for turn in range(_ROUNDS):
+        if record is None:
+            contest.spreads[turn] = _spread(topics, covariance, size)
+        pull, won = np.zeros_like(topics), np.zeros(len(tags), np.float32)
+        for rows in blocks(size, len(tags)):
+            scores = site.sample[rows] @ topics.T / contest.spreads[turn] + bonus[rows].toarray()
+            odds = np.exp(np.clip(_SHARPNESS * scores, -15, 60))
+            if record is None:
+                contest.rivals[turn, rows] = odds.sum(axis=1) + no_tag
+            odds /= contest.rivals[turn, rows, None] + (0 if record is None else odds)
+            pull += odds.T @ site.sample[rows]
+            won += odds.sum(axis=0)
+        pull /= won[:, None] + _DOUBT
+        topics = unit(centred_names + _PULL * pull)
+    if record is None:
+        contest.spreads[-1] = _spread(topics, covariance, size)
+
+    shares = site.theme_shares(site.sample)[0]
+    shares /= shares.sum(axis=0) + 1
+    theme_scores = topics @ (site.sample.T @ shares) / contest.spreads[-1] + bonus.T @ shares
+    mentioned, titled, mention_cosines = mentions
+    traits = {
+        "won": np.log((won + 1) / (size + 30)),
+        "mentioned": np.log((mentioned + 1) / (size + 30)),
+        "titled": np.log((titled + 0.5) / (mentioned + 1)),
+        "agreement": mention_cosines / (mentioned + 2) / contest.spreads[0],
+        "site_fit": (names - site.origin) @ (site.question_mean - site.origin) / site.encoder_range,
+        "breadth": np.log((_variances(centred_names, covariance) / contest.spreads[0] ** 2 * size + 30) / (size + 30)),
+        "name_words": np.array([len(tag.name.split()) > 1 for tag in tags]),
+        "cohesion": np.linalg.norm(pull, axis=1),
+    }  # fmt: skip
+    profiles = Profiles(
+        names,
+        np.stack([offsets @ site.question_mean, lengths(offsets)], axis=1),
+        rounded(topics),
+        rounded(theme_scores),
+        np.stack([traits[name] for name in TRAITS], axis=1).astype(np.float32),
+        lexicon,
+        Lexicon.build([tag.negative_keywords for tag in tags], site.language, site.sample_terms),
+        *_other_senses(tags, tag_vectors, len(site.origin)),
+    )
+    return profiles, contest
+
+
+def _variances(directions: Array, covariance: Array) -> Array:
+    variances: Array = np.einsum("ij,ij->i", directions @ covariance, directions)
+    return variances
+
+
+def _spread(directions: Array, covariance: Array, size: int) -> float:
+    """The standard deviation of question-to-tag cosines, shrunk toward a typical one on a small site."""
+    variance = _variances(directions, covariance).sum() / max(len(directions), 1)
+    return float(np.sqrt((size * variance + 20 * 0.08**2) / (size + 20)))
+
+
+def _survey_words(site: Site, lexicon: Lexicon, centred_names: Array) -> tuple[Sparse, Array]:
+    """Each pair's word bonus; and each tag's mentions, those in titles, and the sum of their cosines."""
+    bonus = [sparse.csr_matrix((0, lexicon.tag_count), dtype=np.float32)]
+    mentions = np.zeros((3, lexicon.tag_count), np.float32)
+    for rows in blocks(len(site.sample), lexicon.tag_count):
+        in_title, anywhere, _ = lexicon.match(site.sample_terms[rows])
+        bonus.append(sparse.csr_matrix(word_bonus(in_title, anywhere)))
+        whole = sparse.csr_matrix(anywhere > 0.99, dtype=np.float32)
+        mentions[0] += whole.getnnz(axis=0)
+        mentions[1] += (in_title > 0.99).sum(axis=0)
+        mentions[2] += np.einsum("ij,ij->i", whole.T @ site.sample[rows], centred_names)
+    return sparse.vstack(bonus, format="csr"), mentions
+
+
+def _other_senses(tags: Sequence[Tag], tag_vectors: TagVectors, dimensions: int) -> tuple[Array, Array]:
+    vectors: list[Array] = []
+    rows = np.full((len(tags), MAX_NEGATIVE_PHRASES), -1, np.int32)
+    for index, tag in enumerate(tags):
+        for place, phrase in enumerate(negative_phrases(tag)):
+            rows[index, place] = len(vectors)
+            vectors.append(tag_vectors[phrase])
+    return rounded(np.array(vectors, np.float32).reshape(-1, dimensions)), rows
