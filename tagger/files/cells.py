@@ -29,7 +29,7 @@ def text(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    lines = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    lines = str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", NOT_TEXT.sub("", lines)).strip()
 
 

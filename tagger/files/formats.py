@@ -51,9 +51,11 @@ def _text_records(path: Path, lines: Iterator[str], columns: Columns) -> Iterato
         raise FileError(f"{path}: the file is empty.")
     if "\0" in head[-1][:2]:
         raise FileError(f"{path}: not text in the expected encoding. Try --encoding utf-16-le.")
-    suffix, lines = path.suffix.lower(), chain(head, lines)
-    if suffix in (".jsonl", ".ndjson"):
+    suffix, first, lines = path.suffix.lower(), head[-1].strip(), chain(head, lines)
+    if first.startswith("```"):
+        raise FileError(f"{path}, line {len(head)}: remove the code fence (```) around the data.")
+    if suffix in (".jsonl", ".ndjson") and not first.startswith("["):
         return json_lines_records(path, lines, columns)
-    if suffix == ".json" or (suffix not in (".csv", ".tsv") and head[-1].lstrip()[0] in "[{"):
+    if suffix == ".json" or (suffix not in (".csv", ".tsv") and first[0] in "[{"):
         return json_records(path, lines, columns)
     return delimited_records(path, lines, columns)

@@ -28,10 +28,7 @@ def json_records(path: Path, lines: Iterable[str], columns: Columns) -> Iterator
 def _lines(path: Path, lines: Iterable[str]) -> Iterator[Item]:
     for number, line in enumerate(lines, 1):
         if line := line.lstrip("\ufeff").strip():  # files joined together repeat their byte-order mark
-            place = f"{path}, line {number}"
-            value = _decode(line, path, number)
-            for item in value if isinstance(value, list) else [value]:
-                yield number, place, item
+            yield number, f"{path}, line {number}", _decode(line, path, number)
 
 
 def _document(path: Path, lines: list[str], columns: Columns) -> Iterator[Item]:

@@ -6,10 +6,13 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
+# What word processors and spreadsheets correct on their own.
+TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
+
 
 def name_key(name: str) -> str:
-    """Names with the same key are one name: they differ only in case, or in the width of their spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """Names with the same key are one name: they differ only in case, spacing or typography."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().translate(TYPOGRAPHY).split())
 
 
 class Vocabulary(Generic[Value]):
