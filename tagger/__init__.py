@@ -1,0 +1,67 @@
+"""Tags the questions of a Django site. The names here are the Python API: see docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tagger.pipeline.api import retag, undo
+    from tagger.pipeline.catalog import configure_tag
+    from tagger.pipeline.decisions import Conflict, Refused, accept, reject
+    from tagger.pipeline.drafts import Suggestion, suggest
+    from tagger.pipeline.draining import drain
+    from tagger.pipeline.imports import import_tags, machine_tags
+    from tagger.pipeline.outbox import is_pending
+    from tagger.pipeline.reports import report_of
+    from tagger.pipeline.runs import cancel, resume
+    from tagger.pipeline.sweeping import sweep
+    from tagger.pipeline.training import train
+    from tagger.pipeline.worker import work
+    from tagger.sources import Source, register
+
+# Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
+_MODULES = {
+    "pipeline.api": ["retag", "undo"],
+    "pipeline.catalog": ["configure_tag"],
+    "pipeline.decisions": ["Conflict", "Refused", "accept", "reject"],
+    "pipeline.drafts": ["Suggestion", "suggest"],
+    "pipeline.draining": ["drain"],
+    "pipeline.imports": ["import_tags", "machine_tags"],
+    "pipeline.outbox": ["is_pending"],
+    "pipeline.reports": ["report_of"],
+    "pipeline.runs": ["cancel", "resume"],
+    "pipeline.sweeping": ["sweep"],
+    "pipeline.training": ["train"],
+    "pipeline.worker": ["work"],
+    "sources": ["Source", "register"],
+}
+
+__all__ = [
+    "Conflict",
+    "Refused",
+    "Source",
+    "Suggestion",
+    "accept",
+    "cancel",
+    "configure_tag",
+    "drain",
+    "import_tags",
+    "is_pending",
+    "machine_tags",
+    "register",
+    "reject",
+    "report_of",
+    "resume",
+    "retag",
+    "suggest",
+    "sweep",
+    "train",
+    "undo",
+    "work",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"tagger.{module}"), name)
+    raise AttributeError(f"module 'tagger' has no attribute {name!r}")

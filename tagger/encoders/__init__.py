@@ -3,4 +3,13 @@
 from tagger.encoders.base import Encoded, Encoder, EncoderError, EncoderSpec, NotCompiled, default_model, unit
 from tagger.encoders.loading import load
 
-__all__ = ["Encoded", "Encoder", "EncoderError", "EncoderSpec", "NotCompiled", "default_model", "load", "unit"]
+__all__ = [
+    "Encoded",
+    "Encoder",
+    "EncoderError",
+    "EncoderSpec",
+    "NotCompiled",
+    "default_model",
+    "load",
+    "unit",
+]

@@ -77,7 +77,9 @@ def compile_model(name: str, revision: str | None, folder: Path) -> None:
         print(f"{name} does not export, so it runs on torch: {error}", file=sys.stderr)
         (folder / GRAPH).unlink(missing_ok=True)
         precision = "torch"
-    Manifest(name, revision, max_tokens, query, document, _is_english_only(tokenizer), precision).write(folder)
+    Manifest(name, revision, max_tokens, query, document, _is_english_only(tokenizer), precision).write(
+        folder
+    )
 
 
 def _is_english_only(tokenizer: Tokenizer) -> bool:

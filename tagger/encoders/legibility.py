@@ -24,13 +24,14 @@ MIN_TOKENS_OF_A_KNOWN_SCRIPT = 1_000
 _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "KATAKANA-HIRAGANA": "CJK", "IDEOGRAPHIC": "CJK"}
 
 _ENGLISH_WORDS = frozenset(
-    "the of and to is will be for with how what why which who can does i my on by at or it from are before".split()
+    """the of and to is will be for with how what why which who can does i my on by at or it from are
+    before""".split()
 )
 _NEIGHBOUR_WORDS = frozenset(
-    """le les des du une est que qui dans pour sur avec pas au aux ce cette sera avant et ne il vous
-    el los las del una por para con se su es más antes cómo qué será de la en y al un lo
-    der das und ist wird werden nicht ein eine einen mit von zu im dem für auf vor wie ich sie die den
-    di che della delle nel gli è sarà entro da não uma os em na é até het een van niet voor zal wordt""".split()
+    """le les des du une est que qui dans pour sur avec pas au aux ce cette sera avant et ne il vous el
+    los las del una por para con se su es más antes cómo qué será de la en y al un lo der das und
+    ist wird werden nicht ein eine einen mit von zu im dem für auf vor wie ich sie die den di che
+    della delle nel gli è sarà entro da não uma os em na é até het een van niet voor zal wordt""".split()
 )
 
 Table = NDArray[np.uint8]

@@ -9,6 +9,8 @@ VERSION = 1
 
 MAX_TITLE_CHARACTERS = 1_000
 MAX_BODY_CHARACTERS = 20_000
+# Markup can be most of a text, so more than that is read.
+MAX_RAW_CHARACTERS = 200_000
 
 # Repeats are bounded, so that unclosed markup costs linear time. A pattern runs only where its cue occurs.
 _MARKUP = [
@@ -25,7 +27,7 @@ _PUNCTUATION = re.compile(r"[*`|~\[\]\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]+|!\[|[
 
 def clean(text: str, limit: int = MAX_BODY_CHARACTERS) -> str:
     """The first `limit` characters of `text` once its markup is gone, on one line."""
-    text = text[: limit * 10]
+    text = text[:MAX_RAW_CHARACTERS]
     for cue, pattern in _MARKUP:
         if cue in text:
             text = pattern.sub(" ", text)

@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
+from django.utils.translation import gettext_lazy as _
+
+
+class TaggerConfig(AppConfig):
+    name = "tagger"
+    verbose_name = _("Tagging")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from tagger import checks, receivers  # noqa: F401  (the checks register themselves)
+        from tagger.pipeline import web  # noqa: F401  (as does its receiver)
+
+        autodiscover_modules("tagging")
+        receivers.connect_all()
+        post_migrate.connect(receivers.mark_archives, sender=self)

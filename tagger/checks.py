@@ -1,0 +1,123 @@
+"""System checks. docs/checks.md lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.core import checks
+from django.core.exceptions import FieldDoesNotExist, FieldError
+from django.db import connections, router
+from django.db.models import Q
+from django.utils.module_loading import import_string
+
+from tagger import conf
+from tagger.models import Item
+from tagger.sources import Source, all_sources
+
+
+@checks.register("tagger")
+def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
+    found: list[checks.CheckMessage] = [
+        checks.Error(problem, hint="docs/settings.md lists the settings.", id="tagger.E001")
+        for problem in conf.problems()
+    ]
+    if not found:
+        found += _check_paths()
+    if not all_sources():
+        hint = "Add a tagging.py to one of your apps, with a @tagger.register(YourModel) class."
+        found.append(checks.Warning("No model is registered for tagging.", hint=hint, id="tagger.W001"))
+    sound: list[Source] = []
+    for source in all_sources():
+        errors = [
+            checks.Error(text, hint, obj=source, id=f"tagger.{code}")
+            for code, text, hint in _faults(source, sound)
+        ]
+        found += errors
+        if not errors:
+            sound.append(source)
+    return found
+
+
+def _check_paths() -> Iterator[checks.Error]:
+    options = conf.get_settings()
+    if options.DISPATCH:
+        try:
+            import_string(options.DISPATCH)
+        except ImportError as error:
+            hint = "Name a function that takes one string and has a worker pass it to tagger.work()."
+            yield checks.Error(f"TAGGER['DISPATCH'] can't be imported: {error}", hint, id="tagger.E002")
+    if isinstance(options.CACHE_DIR, str | Path) and Path(options.CACHE_DIR).is_file():
+        yield checks.Error("TAGGER['CACHE_DIR'] is a file.", "Name a folder.", id="tagger.E002")
+
+
+def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, str]]:
+    model = source.model.__name__
+    try:
+        tag_model = source.relation.tag_model
+    except (FieldDoesNotExist, TypeError) as error:
+        choices = ", ".join(field.name for field in source.model._meta.many_to_many) or "none"
+        yield "E003", f"tags_field is wrong: {error}", f"The many-to-many fields of {model} are: {choices}."
+        return
+    if isinstance(source.text_fields, str) or not (source.text_fields or source.overrides("get_text")):
+        yield "E004", "The source names no text.", 'Set text_fields to a list, such as ["title", "body"].'
+        return
+    single = ("modified_field", "created_field", "id_field", "vector_field")
+    lookups = [
+        *((source.model, "text_fields", path) for path in source.text_fields),
+        *((source.model, "related", path) for path in source.related),
+        *((source.model, option, getattr(source, option)) for option in single if getattr(source, option)),
+        (tag_model, "tag_name_field", source.tag_name_field),
+    ]
+    for owner, option, path in lookups:
+        try:
+            owner._base_manager.values(path)
+        except FieldError as error:
+            yield "E005", f"{option} names {path!r}, which {owner.__name__} lacks.", str(error)
+    try:
+        tag_model._base_manager.filter(source.tag_filter or Q())
+    except (FieldError, TypeError, ValueError) as error:
+        yield "E006", f"tag_filter is wrong: {error}", 'Use a Q object, such as Q(type="category").'
+    if source.mode not in (None, *conf.MODES):
+        yield "E007", f"mode is {source.mode!r}.", f"Use one of: {', '.join(conf.MODES)}."
+    if source.max_tags is not None and not (isinstance(source.max_tags, int) and source.max_tags > 0):
+        yield "E007", f"max_tags is {source.max_tags!r}.", "Use a whole number from 1, or None."
+    if source.vector_field and not source.overrides("embed"):
+        yield (
+            "E008",
+            "vector_field needs embed().",
+            "Define embed(texts) with the model that makes your vectors.",
+        )
+    if connections[source.db].vendor != "postgresql":
+        yield (
+            "E009",
+            f"{model} is not in PostgreSQL.",
+            "The tagger needs PostgreSQL with pgvector 0.8 or later.",
+        )
+    elif not router.allow_migrate_model(source.db, Item):
+        hint = f"Have your router's allow_migrate allow the app 'tagger' on {source.db!r}."
+        yield "E010", f"The tagger's tables must be in the database of {model}.", hint
+    for other in earlier:
+        same_tags = (other.relation.tag_model, other.tag_filter) == (tag_model, source.tag_filter)
+        if other.vocabulary_name == source.vocabulary_name and not same_tags:
+            yield (
+                "E011",
+                f"{other.name} has other tags under the same name.",
+                "Give each its own `vocabulary`.",
+            )
+        if same_tags and (other.model, other.tags_field) == (source.model, source.tags_field):
+            yield "E012", f"{other.name} already writes these links.", "Give each its own `tag_filter`."
+    yield from _through_faults(source)
+
+
+def _through_faults(source: Source) -> Iterator[tuple[str, str, str]]:
+    relation = source.relation
+    filled = {relation.question_column, relation.tag_column, "content_type_id", *source.through_defaults}
+    for field in relation.through._meta.fields:
+        automatic = field.blank or field.null or field.has_default() or field.has_db_default()
+        if not (automatic or field.empty_strings_allowed or {field.name, field.attname} & filled):
+            text = (
+                f"{relation.through.__name__}.{field.name} needs a value for the links that the tagger adds."
+            )
+            yield "E013", text, f"Set through_defaults = {{{field.name!r}: ...}}."

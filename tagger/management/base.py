@@ -1,0 +1,101 @@
+"""What the tagger's commands share."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import ProgrammingError
+from tqdm import tqdm
+
+from tagger.encoders import EncoderError
+from tagger.files import FileError
+from tagger.pipeline.decisions import Refused
+from tagger.pipeline.training import Progress
+from tagger.sources import Source, get_source, sources_of
+
+
+class SourceCommand(BaseCommand):
+    """Adds --source, and turns the errors that a user can cure into one line."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--source", help="The name of a registered source, where there are several.")
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        self.verbosity = options.get("verbosity", 1)
+        try:
+            with self._first_start_notice():
+                return super().execute(*args, **options)
+        except (EncoderError, FileError, Refused) as error:
+            raise CommandError(str(error)) from error
+        except LookupError as error:
+            if type(error) is not LookupError:  # KeyError and IndexError are bugs
+                raise
+            raise CommandError(str(error)) from error
+        except ProgrammingError as error:
+            if "does not exist" not in str(error):
+                raise
+            raise CommandError(f"{str(error).splitlines()[0]}. Run `manage.py migrate` first.") from error
+
+    def sources(self, name: str | None) -> list[Source]:
+        return sources_of(name) or [get_source(name)]
+
+    @contextmanager
+    def progress_bar(self, label: str) -> Iterator[Progress]:
+        """On standard error, and shown from its first report on."""
+        bars: list[Any] = []
+
+        def report(done: int, total: int) -> None:
+            if not bars:
+                interval = 0.1 if sys.stderr.isatty() else 5
+                options = {"disable": not self.verbosity, "mininterval": interval, "file": self.stderr._out}
+                bars.append(tqdm(desc=label, total=total, unit=" questions", **options))
+            bars[0].update(max(0, done - bars[0].n))
+            if done >= total:
+                bars[0].close()
+
+        try:
+            yield report
+        finally:
+            for bar in bars:
+                bar.close()
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            self.stdout.write(
+                "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+            )
+
+    @contextmanager
+    def _first_start_notice(self) -> Iterator[None]:
+        """Downloading a model takes a while, which the user should hear of whatever the site's logging."""
+        logger, handler = logging.getLogger("tagger.encoders.loading"), logging.StreamHandler()
+        level, propagate = logger.level, logger.propagate
+        logger.setLevel(logging.INFO if self.verbosity else logging.WARNING)
+        logger.addHandler(handler)
+        logger.propagate = False
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+            logger.propagate = propagate
+
+
+def printable(value: object, limit: int = 200) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    text = "".join(character if character.isprintable() else " " for character in str(value)[: limit + 1])
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def whole_number(value: str) -> int:
+    if not value.isdecimal():
+        raise argparse.ArgumentTypeError(f"{value!r} is not a whole number")
+    return int(value)

@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
+
+from tagger.management.base import SourceCommand, printable
+from tagger.models import State
+from tagger.pipeline import outbox
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.status import Status, status_of
+from tagger.pipeline.trust import measured_precision
+
+
+class Command(SourceCommand):
+    help = "Report each source's encoder, model, backlog and failures."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--check", action="store_true", help="Exit with 1 if anything is wrong.")
+        parser.add_argument("--retry", action="store_true", help="Try the failed questions again now.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        problems = []
+        for source in self.sources(options["source"]):
+            if options["retry"]:
+                self.stdout.write(f"Queued {outbox.retry(source)} failed questions again.")
+            status = status_of(source)
+            self._show(status)
+            problems += status.problems
+        if options["check"] and problems:
+            raise CommandError(printable(problems[0]))
+
+    def _show(self, status: Status) -> None:
+        source, version = status.source, status.version
+        switching = f" (changing to {status.next_encoder})" if status.next_encoder else ""
+        model = "none yet"
+        if version:
+            model = f"{version}, {version.created_at:%Y-%m-%d %H:%M}, {version.labelled} labelled questions"
+        age = (
+            f", the oldest for {(timezone.now() - status.oldest_queued).total_seconds():.0f} s"
+            if status.oldest_queued
+            else ""
+        )
+        states = [f"{status.states.get(state, 0)} {state}" for state in State.values if state != State.NONE]
+        names = get_catalog(source, store=False).by_id
+        rows = [
+            ["Mode", source.effective_mode],
+            ["Encoder", status.encoder + switching],
+            ["Model", model],
+            ["Vocabulary", f"{status.tags} tags"],
+            ["Questions", f"{status.questions}, of which {status.tagged} have a tag"],
+            ["Tags", ", ".join(states)],
+            ["Queued", f"{status.backlog}{age}"],
+            *(["Run", f"{run}: {run.status}"] for run in status.active_runs),
+            *(
+                ["Paused", f"{name}: moderators keep rejecting it, so it is only suggested"]
+                for name in status.paused_tags
+            ),
+            *(
+                ["Precision", f"{names[tag].name}: {right} of {checked} spot checks were right"]
+                for tag, (right, checked) in measured_precision(source).items()
+                if tag in names
+            ),
+            *(["Failed", f"question {entry.key}: {entry.error}"] for entry in status.failures),
+            *(["Problem", problem] for problem in status.problems),
+        ]
+        self.table(["Source", source.name], rows)
+        self.stdout.write("")

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from tagger.files import add_file_arguments, file_options, read_questions
+from tagger.management.base import SourceCommand, printable, whole_number
+from tagger.pipeline.drafts import Suggestion, suggest_many
+from tagger.pipeline.slices import slices
+from tagger.sources import Text, get_source
+
+QUESTIONS_PER_STEP = 500
+
+
+class Command(SourceCommand):
+    help = "Print the tags that questions would get. Stores nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", nargs="?", help="Questions as CSV, TSV, JSON, JSON Lines or xlsx.")
+        parser.add_argument("--text", help="One question instead of a file. Its first line is the title.")
+        parser.add_argument("--top", type=whole_number, default=5, help="Show at least this many tags.")
+        parser.add_argument("--format", choices=["table", "jsonl"], default="table")
+        add_file_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if (options["file"] is None) == (options["text"] is None):
+            raise CommandError("Give either a file or --text.")
+        source = get_source(options["source"])
+        if options["file"] is None:
+            title, _, body = options["text"].partition("\n")
+            questions: Any = [("1", Text.of(title, body))]
+        else:
+            rows = read_questions(options["file"], text_only=True, **file_options(options))
+            questions = ((row.id or str(row.line), Text.of(row.title, row.body)) for row in rows)
+        for part in slices(questions, QUESTIONS_PER_STEP):
+            answers = suggest_many([text for _, text in part], source=source, top=options["top"])
+            for (key, text), suggestions in zip(part, answers, strict=True):
+                if options["format"] == "jsonl":
+                    tags = [
+                        {"name": s.name, "confidence": s.confidence, "action": s.action} for s in suggestions
+                    ]
+                    self.stdout.write(json.dumps({"id": key, "tags": tags}, ensure_ascii=False))
+                else:
+                    self._show(key, text, suggestions)
+
+    def _show(self, key: str, text: Text, suggestions: list[Suggestion]) -> None:
+        self.stdout.write(self.style.MIGRATE_HEADING(f"{printable(key)}: {printable(text.title, 100)}"))
+        if suggestions:
+            self.table(
+                ["  Tag", "Confidence", "Action"],
+                [[f"  {s.name}", f"{s.confidence:.0%}", s.action] for s in suggestions],
+            )
+        else:
+            self.stdout.write("  No tags.")
+        self.stdout.write("")

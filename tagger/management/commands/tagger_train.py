@@ -1,0 +1,61 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from tagger.management.base import SourceCommand
+from tagger.pipeline import runs, versions
+from tagger.pipeline.training import train
+from tagger.sources import Source, get_source
+
+
+class Command(SourceCommand):
+    help = "Embed what is missing and fit a model on people's labels, or list and switch model versions."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        instead = parser.add_mutually_exclusive_group()
+        instead.add_argument("--list", action="store_true", help="List the model versions.")
+        instead.add_argument(
+            "--rollback", action="store_true", help="Return to the version that was live before."
+        )
+        instead.add_argument("--activate", type=int, metavar="VERSION", help="Put this version live.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["rollback"] or options["activate"] is not None:
+            source = get_source(options["source"])
+            version = (
+                versions.roll_back(source)
+                if options["rollback"]
+                else versions.activate(source, options["activate"])
+            )
+            self.stdout.write(f"{source.name}: {version} is live.")
+            return
+        for source in self.sources(options["source"]):
+            (self._list if options["list"] else self._train)(source)
+
+    def _train(self, source: Source) -> None:
+        with self.progress_bar("Embedding") as progress:
+            version = train(source, everything=True, progress=progress)
+        runs.release_prepared(source)
+        outcome = (
+            "is live" if version.live else f"did not hold up (to use it anyway: --activate {version.pk})"
+        )
+        self.stdout.write(f"{source.name}: {version}, from {version.labelled} labelled questions, {outcome}.")
+        self.stdout.write(version.verdict)
+
+    def _list(self, source: Source) -> None:
+        self.stdout.write(source.name)
+        rows = [
+            [
+                v.pk,
+                "live" if v.live else "",
+                f"{v.created_at:%Y-%m-%d %H:%M}",
+                v.labelled,
+                v.encoder,
+                v.verdict,
+            ]
+            for v in versions.versions_of(source)
+        ]
+        self.table(["Version", "", "Trained", "Labelled", "Encoder", "Verdict"], rows)

@@ -1,0 +1,25 @@
+"""The tagger's side tables. They live in the database of the model that is tagged."""
+
+from tagger.models.ledger import Assignment, Decision, Item, State
+from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
+from tagger.models.runs import Run, RunBatch
+from tagger.models.tags import TagProfile
+from tagger.models.vectors import EncoderRecord, ModelVersion, QuestionVector, TagVector
+
+__all__ = [
+    "Assignment",
+    "Decision",
+    "EncoderRecord",
+    "EncodingRequest",
+    "Item",
+    "Job",
+    "ModelVersion",
+    "OutboxEntry",
+    "QuestionVector",
+    "Run",
+    "RunBatch",
+    "SourceState",
+    "State",
+    "TagProfile",
+    "TagVector",
+]

@@ -1,0 +1,131 @@
+"""Where each tag on each question came from.
+
+These tables take hundreds of thousands of rows in a run, so the database checks no foreign key on
+them. Writers hold the question's `Item` row instead.
+"""
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from tagger.models.tags import TagProfile
+
+
+class State(models.TextChoices):
+    NONE = "none", _("Not on the question")
+    SUGGESTED = "suggested", _("Suggested")
+    APPLIED = "applied", _("Applied, not reviewed")
+    GIVEN = "given", _("Given by a person")
+    ACCEPTED = "accepted", _("Accepted")
+    REJECTED = "rejected", _("Rejected")
+
+
+class Item(models.Model):
+    """One question of one source."""
+
+    class Problem(models.TextChoices):
+        EMPTY = "empty", _("The question has no text")
+        UNREADABLE = "unreadable", _("The encoder can't read the text")
+
+    source = models.CharField(max_length=200)
+    key = models.TextField()
+    #: Of the text as last read, and as last tagged.
+    digest = models.BigIntegerField(null=True)
+    scored_digest = models.BigIntegerField(null=True)
+    #: It predates the plugin, so it waits for a save, an edit or a run.
+    archived = models.BooleanField(db_default=False)
+    #: Its links have been read once. Those found that first time are a complete set.
+    seen = models.BooleanField(db_default=False)
+    #: With a complete set of people's tags: the newest tag that existed then.
+    complete_through = models.IntegerField(null=True)
+    problem = models.CharField(max_length=10, choices=Problem, db_default="")
+    #: How much a review would teach.
+    priority = models.FloatField(db_default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["source", "key"], name="tagger_item_key")]
+        indexes = [
+            models.Index(fields=["digest"], name="tagger_item_digest"),
+            models.Index(
+                fields=["source", "-priority"], name="tagger_item_priority", condition=Q(priority__gt=0)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.key}"
+
+
+class Assignment(models.Model):
+    """One tag on one question: suggested, applied, or decided by a person."""
+
+    item = models.ForeignKey(Item, models.CASCADE, "assignments", db_constraint=False, db_index=False)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "assignments", db_constraint=False, db_index=False)
+    source = models.CharField(max_length=200)
+    state = models.CharField(_("state"), max_length=10, choices=State)
+    #: The state it had when its link vanished with no sign that a person saw it.
+    lost = models.CharField(max_length=10, choices=State, blank=True)
+    confidence = models.FloatField(_("confidence"), null=True)
+    #: The evidence: the confidence without the supervised model, and three of its inputs.
+    similarity_confidence = models.FloatField(null=True)
+    cosine = models.FloatField(null=True)
+    word_share = models.FloatField(null=True)
+    neighbour_vote = models.FloatField(null=True)
+    #: 0 before the first training. Not a key, since old versions are deleted.
+    model_version = models.IntegerField(null=True)
+    #: In the random sample of applied tags that measures precision.
+    spot_check = models.BooleanField(default=False)
+    decided_by = models.TextField(_("decided by"), blank=True)
+    decided_at = models.DateTimeField(_("decided at"), null=True)
+    created_at = models.DateTimeField(_("created at"), db_default=Now())
+
+    class Meta:
+        verbose_name = _("suggestion")
+        verbose_name_plural = _("suggestions")
+        default_permissions = ("view", "change")
+        constraints = [models.UniqueConstraint(fields=["item", "tag"], name="tagger_assignment_pair")]
+        indexes = [
+            models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
+            models.Index(
+                fields=["source", "decided_at"],
+                name="tagger_assignment_decided",
+                condition=Q(decided_at__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tag} on {self.item}"
+
+
+class Decision(models.Model):
+    """The history behind the ledger: who accepted or rejected what, and how to undo it."""
+
+    class Via(models.TextChoices):
+        REVIEW = "review", _("Review")
+        FORM = "form", _("Question form")
+        BULK = "bulk", _("Bulk action")
+
+    item = models.ForeignKey(Item, models.CASCADE, "decisions", db_constraint=False)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "decisions", db_constraint=False, db_index=False)
+    state = models.CharField(_("state"), max_length=10, choices=State)
+    via = models.CharField(max_length=10, choices=Via)
+    #: What the machine had done with the tag, and how sure it was.
+    previous_state = models.CharField(max_length=10, choices=State)
+    confidence = models.FloatField(_("confidence"), null=True)
+    #: The ledger entry that undoing restores.
+    previous = models.JSONField()
+    decided_by = models.TextField(_("decided by"), blank=True)
+    decided_at = models.DateTimeField(_("decided at"), default=timezone.now, db_index=True)
+    undone_by = models.TextField(blank=True)
+    undone_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = _("decision")
+        verbose_name_plural = _("decisions")
+        default_permissions = ()
+        indexes = [models.Index(fields=["tag", "-id"], name="tagger_decision_tag")]
+
+    def __str__(self) -> str:
+        return f"{self.tag} {self.state} on {self.item}"

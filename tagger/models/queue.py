@@ -1,0 +1,82 @@
+"""Work that is waiting. These rows are the truth; a broker's message only wakes a worker."""
+
+from django.db import models
+from django.db.models.functions import Now
+
+
+class OutboxEntry(models.Model):
+    """A question to look at. Saves only append, so they never wait for a worker."""
+
+    source = models.CharField(max_length=200)
+    key = models.TextField()
+    #: Found by a sweep or an import, so live saves go first.
+    background = models.BooleanField(db_default=False)
+    #: Tag it even if its text is unchanged.
+    rescore = models.BooleanField(db_default=False)
+    created_at = models.DateTimeField(db_default=Now())
+    #: Claiming a row moves this ahead, so the row comes back if its worker dies.
+    due_at = models.DateTimeField(db_default=Now())
+    attempts = models.IntegerField(db_default=0)
+    error = models.TextField(db_default="")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["background", "due_at"], name="tagger_outbox_due"),
+            models.Index(fields=["source", "key"], name="tagger_outbox_key"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.key}"
+
+
+class Job(models.Model):
+    """Long work on one source, such as training, which one worker does at a time."""
+
+    source = models.CharField(max_length=200)
+    kind = models.CharField(max_length=20)
+    options = models.JSONField(default=dict)
+    requested_at = models.DateTimeField(null=True)
+    #: A running job renews this. A failed one sets it, to wait before the next try.
+    busy_until = models.DateTimeField(db_default=Now())
+    finished_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["source", "kind"], name="tagger_job_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.source}"
+
+
+class SourceState(models.Model):
+    """How far the sweep has come."""
+
+    source = models.CharField(max_length=200, primary_key=True)
+    scanned_to = models.TextField(null=True)  # noqa: DJ001  (the empty string can be a key)
+    modified_since = models.DateTimeField(db_default=Now())
+    swept_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.source
+
+
+class EncodingRequest(models.Model):
+    """Texts that a web process without the compiled model asks a worker to encode."""
+
+    source = models.CharField(max_length=200)
+    texts = models.JSONField()
+    as_tags = models.BooleanField()
+    created_at = models.DateTimeField(db_default=Now())
+    vectors = models.BinaryField(null=True)
+    readable = models.JSONField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{len(self.texts)} texts for {self.source}"

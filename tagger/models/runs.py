@@ -1,0 +1,78 @@
+"""Bulk runs, cut into batches that any worker can take."""
+
+from __future__ import annotations
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class Run(models.Model):
+    class Kind(models.TextChoices):
+        RETAG = "retag", _("Retag")
+        DRY_RUN = "dry_run", _("Dry run")
+        ACCEPT = "accept", _("Bulk accept")
+        REJECT = "reject", _("Bulk reject")
+        UNDO = "undo", _("Undo")
+
+    class Status(models.TextChoices):
+        PREPARING = "preparing", _("Training first")
+        RUNNING = "running", _("Running")
+        CANCELLED = "cancelled", _("Cancelled")
+        FINISHED = "finished", _("Finished")
+        UNDONE = "undone", _("Undone")
+
+    ACTIVE = (Status.PREPARING, Status.RUNNING)
+
+    source = models.CharField(_("source"), max_length=200)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    status = models.CharField(_("status"), max_length=10, choices=Status)
+    #: Which questions, in words.
+    scope = models.TextField(_("scope"), blank=True)
+    #: Ids of the only tags to touch, or null for all.
+    tags = models.JSONField(null=True)
+    undoes = models.OneToOneField("self", models.SET_NULL, null=True, related_name="undone_by")
+    total = models.IntegerField(_("questions"), default=0)
+    started_by = models.TextField(_("started by"), blank=True)
+    created_at = models.DateTimeField(_("started at"), default=timezone.now)
+    finished_at = models.DateTimeField(_("finished at"), null=True)
+
+    class Meta:
+        verbose_name = _("bulk run")
+        verbose_name_plural = _("bulk runs")
+        default_permissions = ("add", "view", "change")
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
+
+
+class RunBatch(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, "batches")
+    keys = models.JSONField()
+    size = models.IntegerField()
+    #: For a bulk decision, the tag ids to decide for each key.
+    pairs = models.JSONField(null=True)
+    #: For an undo, the batch to revert.
+    reverts = models.BigIntegerField(null=True)
+    due_at = models.DateTimeField(db_default=Now())
+    attempts = models.IntegerField(db_default=0)
+    error = models.TextField(db_default="")
+    finished_at = models.DateTimeField(null=True)
+    #: What undoing needs, and the counts that the report adds up. Written with the tags they describe.
+    changes = models.JSONField(null=True)
+    tally = models.JSONField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["run", "id"], name="tagger_batch_open", condition=Q(finished_at=None))
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.size} questions of run {self.run_id}"

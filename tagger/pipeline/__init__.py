@@ -1,0 +1,1 @@
+"""The one road that a question travels: read, encode, score, decide, write."""

@@ -1,0 +1,99 @@
+"""Tag what the outbox holds."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tagger.encoders import EncoderError
+from tagger.pipeline import jobs, outbox, remote
+from tagger.pipeline.engine import Engine, get_engine
+from tagger.pipeline.nudge import DRAIN, nudge
+from tagger.pipeline.outbox import Claim
+from tagger.pipeline.tagging import tag_questions
+from tagger.sources import Source, all_sources
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 100
+# A row that was claimed this often may be what kills its worker, so it goes alone.
+SUSPECT_ATTEMPTS = 3
+
+
+def drain(seconds: float | None = None, *, background: bool = True) -> int:
+    """Tag the queued questions, live saves first, and return how many were handled.
+
+    After `seconds`, the rest is left to another task.
+    """
+    deadline = None if seconds is None else time.monotonic() + seconds
+    total = 0
+    while True:
+        handled = sum(_drain_batch(source, background=False) for source in all_sources())
+        if background and not handled:
+            handled = sum(_drain_batch(source, background=True) for source in all_sources())
+        total += handled
+        if not handled:
+            return total
+        if deadline is not None and time.monotonic() > deadline:
+            nudge(DRAIN, all_sources()[0].db)
+            return total
+
+
+def _drain_batch(source: Source, *, background: bool) -> int:
+    asked = not background and remote.has_requests(source)
+    if not asked and not outbox.has_due(source, background=background):
+        return 0
+    try:
+        # Loading can take a download, so it comes before the claim's lease starts.
+        engine: Engine | Exception = get_engine(source)
+        if asked and isinstance(engine, Engine):
+            remote.answer_requests(source, engine.embedder.encoder)
+    except Exception as error:
+        logger.exception("Could not prepare to tag %s.", source.name)
+        engine = error
+    claims = outbox.claim(source, BATCH_SIZE, background=background)
+    if isinstance(engine, Exception):
+        _postpone(source, claims, engine)
+        return 0
+    if len(claims) == BATCH_SIZE and not background:
+        nudge(DRAIN, source.db)  # there may be enough for another worker
+    _tag(engine, [claim for claim in claims if claim.attempts < SUSPECT_ATTEMPTS])
+    for claim in claims:
+        if claim.attempts >= SUSPECT_ATTEMPTS:
+            _tag(engine, [claim])
+    if not engine.version:
+        jobs.request(source, jobs.TRAIN, if_idle=True)
+    return len(claims)
+
+
+def _tag(engine: Engine, claims: Sequence[Claim]) -> None:
+    source = engine.source
+    keys = list(dict.fromkeys(claim.key for claim in claims))
+    if not keys:
+        return
+    try:
+        failed = tag_questions(
+            engine, keys, cause="save", rescore={c.key for c in claims if c.rescore}
+        ).failed
+    except Exception as error:
+        if len(keys) > 1 and not isinstance(error, EncoderError):
+            # Halving finds the question at fault, and holds up no other.
+            first = set(keys[: len(keys) // 2])
+            _tag(engine, [claim for claim in claims if claim.key in first])
+            _tag(engine, [claim for claim in claims if claim.key not in first])
+            return
+        failed = dict.fromkeys(keys, error)
+    for key, cause in failed.items():
+        logger.error("Could not tag %s %s.", source.name, key, exc_info=cause)
+        _postpone(source, [claim for claim in claims if claim.key == key], cause)
+    outbox.complete(source, [claim for claim in claims if claim.key not in failed])
+
+
+def _postpone(source: Source, claims: Sequence[Claim], error: Exception) -> None:
+    by_key = defaultdict(list)
+    for claim in claims:
+        by_key[claim.key].append(claim)
+    for same_question in by_key.values():
+        outbox.postpone(source, same_question, error)

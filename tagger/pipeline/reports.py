@@ -1,0 +1,119 @@
+"""What a run has done so far, and how long it has left."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from tagger.models import Run
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.rules import BLANK, LINKED, SUGGESTED, Entry
+from tagger.sources import get_source
+
+ADDED, WITHDRAWN, NEWLY_SUGGESTED, OTHER = "added", "withdrawn", "suggested", "other"
+EXAMPLES = 3
+BATCHES_FOR_THE_RATE = 20
+
+SKIP_REASONS = {
+    "empty": _("no text"),
+    "unreadable": _("text that the encoder can't read"),
+    "gone": _("deleted, or no longer among the questions to tag"),
+    "no vector": _("the site has not stored their vectors yet"),
+    "edited": _("edited meanwhile, and tagged from the new text"),
+    "failed": _("an error; see the failures"),
+    "decided": _("a person has decided since"),
+    "full": _("the question has as many tags as it may"),
+}
+
+
+class Tally:
+    """One batch's moves: for each kind and tag, a count followed by a few questions' keys."""
+
+    def __init__(self) -> None:
+        self._moves: dict[str, dict[int, list[Any]]] = defaultdict(dict)
+
+    def count(self, key: str, before: Mapping[int, Entry], after: Mapping[int, Entry]) -> list[int]:
+        """Return the tags whose state changed."""
+        moved = []
+        for tag in {**before, **after}:
+            old, new = before.get(tag, BLANK).state, after.get(tag, BLANK).state
+            if old == new:
+                continue
+            moved.append(tag)
+            if (old in LINKED) != (new in LINKED):
+                kind = ADDED if new in LINKED else WITHDRAWN
+            else:
+                kind = NEWLY_SUGGESTED if new == SUGGESTED else OTHER
+            row = self._moves[kind].setdefault(tag, [0])
+            row[0] += 1
+            if len(row) <= EXAMPLES:
+                row.append(key)
+        return moved
+
+    def as_json(self, skipped: Counter[str]) -> dict[str, Any]:
+        return {**self._moves, "skipped": +skipped}
+
+
+@dataclass
+class TagReport:
+    name: str
+    #: By kind of move: added, withdrawn, suggested, or other (such as a suggestion that was dropped).
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    done: int = 0
+    seconds_left: float | None = None
+    totals: Counter[str] = field(default_factory=Counter)
+    #: Most changed first.
+    tags: list[TagReport] = field(default_factory=list)
+    #: By the keys of `SKIP_REASONS`.
+    skipped: Counter[str] = field(default_factory=Counter)
+    error: str = ""
+
+
+def progress_of(run: Run) -> Report:
+    """Cheap enough to poll: a report without the counts."""
+    finished = list(
+        run.batches.filter(finished_at__isnull=False)
+        .order_by("finished_at")
+        .values_list("size", "finished_at")
+    )
+    report = Report(done=sum(size for size, _time in finished))
+    recent: list[Any] = finished[-BATCHES_FOR_THE_RATE:]
+    if run.status == Run.Status.RUNNING and len(recent) > 1:
+        seconds = (recent[-1][1] - recent[0][1]).total_seconds()
+        report.seconds_left = (run.total - report.done) * seconds / sum(size for size, _time in recent[1:])
+    if run.is_active:
+        waiting = run.batches.filter(finished_at=None).exclude(error="")
+        report.error = waiting.values_list("error", flat=True).first() or ""
+    return report
+
+
+def report_of(run: Run) -> Report:
+    report, known = progress_of(run), get_catalog(get_source(run.source), store=False).by_id
+    tags: dict[int, TagReport] = {}
+    tallies: Any = (
+        run.batches.filter(finished_at__isnull=False).order_by("pk").values_list("tally", flat=True)
+    )
+    for tally in tallies:
+        report.skipped.update(tally.pop("skipped"))
+        for kind, moves in tally.items():
+            for key, (count, *examples) in moves.items():
+                tag = int(key)
+                if tag not in tags:
+                    tags[tag] = TagReport(known[tag].name if tag in known else str(_("(deleted tag)")))
+                tags[tag].counts[kind] += count
+                report.totals[kind] += count
+                shown = tags[tag].examples.setdefault(kind, [])
+                shown += examples[: EXAMPLES - len(shown)]
+    report.tags = sorted(
+        tags.values(), key=lambda tag: (-tag.counts[ADDED] - tag.counts[WITHDRAWN], tag.name)
+    )
+    return report

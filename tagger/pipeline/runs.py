@@ -1,0 +1,196 @@
+"""Start, cancel, resume and undo bulk runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from tagger.models import Assignment, Run, RunBatch
+from tagger.models.sql import execute, subquery
+from tagger.pipeline import jobs
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.decisions import Refused, ensure_writable, name_of
+from tagger.pipeline.items import has_tags
+from tagger.pipeline.nudge import RUN, nudge
+from tagger.pipeline.training import why_due
+from tagger.sources import Source, SourceRef, get_source
+
+BATCH_SIZE = 500
+# Each task that finds a batch sends the next, so this many stay in the queue however many workers there are.
+WAITING_TASKS = 4
+
+
+def runs_of(source: Source) -> QuerySet[Run]:
+    return Run.objects.using(source.db).filter(source=source.name)
+
+
+def start_retag(
+    source: SourceRef = None,
+    *,
+    questions: QuerySet[Any] | None = None,
+    untagged: bool = False,
+    tags: Iterable[object] | None = None,
+    dry_run: bool = False,
+    user: Any = None,
+    scope: str = "",
+    wake: bool = True,
+) -> Run:
+    """Queue a run over `questions`, or over all. With `tags`, it touches no other tag."""
+    source = get_source(source)
+    chosen = source.questions()
+    if questions is not None:
+        chosen = chosen.filter(pk__in=questions.values("pk"))
+    if untagged:
+        chosen = chosen.filter(~has_tags(source))
+    words = [scope or (_("all questions") if questions is None else _("chosen questions"))]
+    catalog = get_catalog(source)
+    pks, params = subquery(chosen.order_by().values("pk").distinct(), source.db)
+    with transaction.atomic(using=source.db):
+        run = _create(
+            source,
+            Run.Kind.DRY_RUN if dry_run else Run.Kind.RETAG,
+            user,
+            scope=", ".join(words + [_("untagged only")] * untagged),
+            tags=None if tags is None else [catalog.find(tag).id for tag in tags],
+        )
+        _add_batches(
+            run,
+            "keys, size",
+            f"""jsonb_agg(pk::text ORDER BY pk), count(*)
+            FROM (SELECT pk, (row_number() OVER (ORDER BY pk) - 1) / %s AS batch FROM ({pks}) AS q (pk)) AS q
+            GROUP BY batch ORDER BY batch""",
+            [BATCH_SIZE, *params],
+        )
+        return _launch(source, run, wake)
+
+
+def repeat(run: Run, user: Any = None) -> Run:
+    """The real run for a dry run: the same questions and tags."""
+    source = get_source(run.source)
+    with transaction.atomic(using=source.db):
+        real = _create(source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags)
+        _add_batches(
+            real, "keys, size", "keys, size FROM tagger_runbatch WHERE run_id = %s ORDER BY id", [run.pk]
+        )
+        return _launch(source, real, wake=True)
+
+
+def start_deciding(
+    source: Source, entries: QuerySet[Assignment], kind: str, user: Any, scope: str = ""
+) -> Run:
+    """Accept or reject every one of `entries` that no person has decided by the time its turn comes."""
+    ensure_writable(source)
+    pairs, params = subquery(
+        entries.filter(source=source.name).order_by().values("item__key", "tag"), source.db
+    )
+    with transaction.atomic(using=source.db):
+        run = _create(source, kind, user, scope=scope)
+        _add_batches(
+            run,
+            "keys, size, pairs",
+            f"""jsonb_agg(key), count(*), jsonb_object_agg(key, tags) FROM (
+                SELECT key, jsonb_agg(tag) AS tags, (row_number() OVER (ORDER BY key) - 1) / %s AS batch
+                FROM ({pairs}) AS pair (key, tag) GROUP BY key) AS q
+            GROUP BY batch ORDER BY batch""",
+            [BATCH_SIZE, *params],
+        )
+        return _launch(source, run, wake=True)
+
+
+def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
+    """Revert what a run changed, except where a person has decided or the text has changed since."""
+    source = get_source(run.source)
+    ensure_writable(source)
+    if run.kind in (Run.Kind.DRY_RUN, Run.Kind.UNDO):
+        raise Refused(_("Only a retag or a bulk decision can be undone."))
+    with transaction.atomic(using=source.db):
+        if (
+            not runs_of(source)
+            .filter(pk=run.pk)
+            .exclude(status=Run.Status.UNDONE)
+            .update(status=Run.Status.UNDONE)
+        ):
+            raise Refused(_("This run has already been undone."))
+        undo = _create(source, Run.Kind.UNDO, user, scope=str(run), undoes=run)
+        _add_batches(
+            undo,
+            "keys, size, reverts",
+            """changed, jsonb_array_length(changed), id FROM tagger_runbatch,
+            LATERAL (SELECT jsonb_agg(key) AS changed FROM jsonb_object_keys(changes) AS key) AS c
+            WHERE run_id = %s AND changed IS NOT NULL ORDER BY id""",
+            [run.pk],
+        )
+        return _launch(source, undo, wake)
+
+
+def cancel(run: Run) -> None:
+    """Once this returns, the run writes nothing more."""
+    runs_of(get_source(run.source)).filter(pk=run.pk, status__in=Run.ACTIVE).update(
+        status=Run.Status.CANCELLED
+    )
+    run.refresh_from_db()
+
+
+def resume(run: Run, *, wake: bool = True) -> None:
+    source = get_source(run.source)
+    with transaction.atomic(using=source.db):
+        run.refresh_from_db(from_queryset=runs_of(source).select_for_update())
+        if run.status not in (Run.Status.CANCELLED, *Run.ACTIVE):
+            raise Refused(_("This run has ended."))
+        run.batches.filter(finished_at=None).update(due_at=Now(), attempts=0, error="")
+        _launch(source, run, wake)
+
+
+def release_prepared(source: Source, *, wake: bool = True) -> None:
+    """Start the runs that were waiting for a model."""
+    if runs_of(source).filter(status=Run.Status.PREPARING).update(status=Run.Status.RUNNING):
+        finish_done(source)
+        if wake:
+            wake_workers(source)
+
+
+def finish_done(source: Source) -> None:
+    open_batches = RunBatch.objects.filter(run=OuterRef("pk"), finished_at=None)
+    done = runs_of(source).filter(~Exists(open_batches), status=Run.Status.RUNNING)
+    done.update(status=Run.Status.FINISHED, finished_at=Now())
+
+
+def wake_workers(source: Source) -> None:
+    for _task in range(WAITING_TASKS):
+        nudge(RUN, source.db)
+
+
+def _create(source: Source, kind: str, user: Any, **details: Any) -> Run:
+    return runs_of(source).create(source=source.name, kind=kind, started_by=name_of(user), **details)
+
+
+def _add_batches(run: Run, columns: str, select: str, params: list[Any]) -> None:
+    """The questions are listed now, inside the database, so a run's scope and total never shift."""
+    [(run.total,)] = execute(
+        get_source(run.source).db,
+        f"WITH added AS (INSERT INTO tagger_runbatch (run_id, {columns}) SELECT %s, {select} RETURNING size)"
+        " SELECT coalesce(sum(size), 0) FROM added",
+        [run.pk, *params],
+    )
+
+
+def _launch(source: Source, run: Run, wake: bool) -> Run:
+    # One run scores with one model, so any training that is due comes first.
+    begun = run.batches.filter(finished_at__isnull=False).exists()
+    train_first = (
+        run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN) and run.total and not begun and why_due(source)
+    )
+    run.status = Run.Status.PREPARING if train_first else Run.Status.RUNNING
+    run.save(update_fields=["status", "total"])
+    finish_done(source)
+    if wake and train_first:
+        jobs.request(source, jobs.TRAIN, if_idle=True)
+    elif wake:
+        wake_workers(source)
+    run.refresh_from_db()
+    return run

@@ -1,0 +1,154 @@
+"""Fit a model, and put it live if it holds up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from tagger import scoring
+from tagger.conf import get_settings
+from tagger.encoders.base import Vectors
+from tagger.models import Assignment, ModelVersion
+from tagger.models.store import dump_arrays
+from tagger.pipeline import examples, versions
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.encoders import Recipe, configured_recipe
+from tagger.pipeline.engine import configured_embedder, load_model, scoring_tags
+from tagger.pipeline.examples import Examples
+from tagger.pipeline.items import question_keys
+from tagger.sources import Source, SourceRef, get_source
+
+#: Called with the work done and the work in all.
+Progress = Callable[[int, int], object]
+
+GROWTH_THAT_RETRAINS = 1.5
+FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
+# Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
+TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
+SHARE_THAT_CAN_HARM = 0.1
+
+
+def why_due(source: Source) -> str:
+    """The reason to train now, or an empty string."""
+    live, latest = versions.live_version(source), versions.versions_of(source).first()
+    if live is None or latest is None or live.format != scoring.MODEL_VERSION:
+        return "there is no model yet"
+    if Recipe.of(live.encoder) != configured_recipe(source):
+        return "the encoder has changed"
+    if get_catalog(source).newest_id > latest.newest_tag:
+        return "there are new tags"
+    if _question_count(source) > GROWTH_THAT_RETRAINS * latest.questions:
+        return "the site has grown"
+    # A large site's model moves little with each decision, and costs more to fit.
+    enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)
+    decided = Assignment.objects.using(source.db).filter(source=source.name, decided_at__gt=latest.created_at)
+    return "there are new decisions" if decided[:enough].count() >= enough else ""
+
+
+def train(
+    source: SourceRef = None, *, everything: bool = False, progress: Progress | None = None
+) -> ModelVersion:
+    """Fit on people's labels, however few. With `everything`, embed all other questions too."""
+    source = get_source(source)
+    live = versions.live_version(source)
+    embedder = configured_embedder(source, live, keep=True)
+    switching = live is not None and live.encoder_id != embedder.record_id
+    examples.catch_up(source, question_keys(source) if everything else None)
+    started, catalog = timezone.now(), get_catalog(source)
+
+    labelled_keys, sample_keys = examples.labelled_keys(source), examples.unlabelled_keys(source)
+    used = {*labelled_keys, *sample_keys}
+    other_keys = [key for key in question_keys(source) if key not in used] if everything or switching else []
+    total, done = len(used) + len(other_keys), 0
+
+    def tick(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    labelled = examples.read_labelled(
+        source, catalog, examples.read_vectors(source, embedder, labelled_keys, tick)
+    )
+    unlabelled = examples.read_unlabelled(examples.read_vectors(source, embedder, sample_keys, tick))
+    for _ in examples.read_vectors(source, embedder, other_keys, tick):
+        pass
+    tags = scoring_tags(catalog.tags)
+    trainer = Trainer(
+        tags, embedder.phrases(scoring.all_phrases(tags)), labelled, unlabelled, embedder.language
+    )
+    if live is None or switching or live.format != scoring.MODEL_VERSION:
+        holds_up, verdict = True, "The first model for this encoder."
+    else:
+        holds_up, verdict = trainer.challenge(load_model(live), live.created_at)
+    arrays = dump_arrays(trainer.fit(np.arange(len(labelled.keys))).to_arrays())
+
+    with transaction.atomic(using=source.db):
+        version = ModelVersion.objects.using(source.db).create(
+            source=source.name,
+            encoder_id=embedder.record_id or 0,
+            arrays=arrays,
+            format=scoring.MODEL_VERSION,
+            verdict=verdict,
+            questions=_question_count(source),
+            labelled=len(labelled.keys),
+            newest_tag=catalog.newest_id,
+            created_at=started,
+        )
+        if holds_up:
+            versions.activate(source, version.pk)
+        versions.prune(source)
+    return versions.versions_of(source).get(pk=version.pk)
+
+
+class Trainer(NamedTuple):
+    tags: list[scoring.Tag]
+    tag_vectors: dict[str, Vectors]
+    labelled: Examples
+    unlabelled: scoring.Questions
+    language: str
+
+    def fit(self, rows: NDArray[np.intp]) -> scoring.Model:
+        questions, labels = self.labelled.questions[rows], self.labelled.labels[rows]
+        return scoring.fit(self.tags, self.tag_vectors, questions, labels, self.unlabelled, self.language)
+
+    def loss(self, model: scoring.Model, rows: NDArray[np.intp]) -> float:
+        scores = scoring.Scorer(model, self.tags, self.tag_vectors).score(self.labelled.questions[rows])
+        return scoring.held_out_loss(scores, self.labelled.labels[rows])
+
+    def challenge(self, live: scoring.Model, trained_at: datetime) -> tuple[bool, str]:
+        """Whether learning from the new labels holds up, on labels that neither side has seen."""
+        is_new = np.array([when > trained_at for when in self.labelled.labelled_at], dtype=bool)
+        new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+        held_new, held_old = new[::2][-MOST_HELD_OUT:], old[::5][-MOST_HELD_OUT:]
+        if len(held_new) < FEWEST_HELD_OUT:
+            return True, "Too few new labels for a comparison."
+        if len(new) < SHARE_THAT_CAN_HARM * len(old) or len(held_old) < FEWEST_HELD_OUT:
+            held_old = held_old[:0]
+        candidate = self.fit(np.setdiff1d(np.arange(len(is_new)), [*held_new, *held_old]))
+        ours, theirs = self.loss(candidate, held_new), self.loss(live, held_new)
+        holds_up = ours <= TOLERANCE_ON_NEW_LABELS * theirs
+        verdict = (
+            f"Loss {ours:.3f} against the live model's {theirs:.3f} on {len(held_new)} held-out new questions"
+        )
+        if len(held_old):
+            # Wrong labels agree with one another, so the older ones get a say. The live model has seen
+            # those, and a fit without the new labels stands in for it.
+            ours, theirs = (
+                self.loss(candidate, held_old),
+                self.loss(self.fit(np.setdiff1d(old, held_old)), held_old),
+            )
+            holds_up = holds_up and ours <= TOLERANCE_ON_OLD_LABELS * theirs
+            verdict += f", and {ours:.3f} against {theirs:.3f} on {len(held_old)} older ones"
+        return holds_up, f"{verdict}."
+
+
+def _question_count(source: Source) -> int:
+    """Past the size of the sample, more questions teach nothing new."""
+    return source.questions().order_by()[: 2 * scoring.MAX_UNLABELLED].count()

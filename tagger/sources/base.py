@@ -1,0 +1,124 @@
+"""The class that a host subclasses to describe its questions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from django.db import router
+from django.db.models import DateField, Model, Q, QuerySet
+
+from tagger.conf import get_settings
+from tagger.sources.links import Relation, relation_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class Source:
+    """One model's questions, tagged from one vocabulary."""
+
+    #: The title first. A name may cross relations, as in "details__criteria".
+    text_fields: Sequence[str] = ()
+    #: The many-to-many field, or django-taggit's manager, that holds the tags.
+    tags_field: str = "tags"
+    tag_name_field: str = "name"
+    #: Used where the tag model has such a field.
+    tag_description_field: str | None = "description"
+    #: Picks the vocabulary out of the tag model. Links to its other rows are never touched.
+    tag_filter: Q | None = None
+    #: Values for the extra columns of a custom through model.
+    through_defaults: Mapping[str, Any] = {}
+    #: No tag is applied to a question that has this many from the vocabulary.
+    max_tags: int | None = None
+    #: Further relations whose saves change what `get_text` returns.
+    related: Sequence[str] = ()
+    #: A modified time, which lets the sweep find bulk updates sooner.
+    modified_field: str | None = None
+    #: When a question was asked. Found by itself where it has a usual name.
+    created_field: str | None = None
+    #: What commands print as a question's id.
+    id_field: str = "pk"
+    #: The host's own vector for a question. Needs `embed`, and no model is loaded.
+    vector_field: str | None = None
+    #: Change it when the host's embedding model changes, so that vectors never mix.
+    vector_version: str = "1"
+    #: Overrides TAGGER["MODE"].
+    mode: str | None = None
+    #: The tagger's tables are keyed by these two names. Set them to survive renaming a model.
+    name: str = ""
+    vocabulary: str = ""
+
+    def __init__(self, model: type[Model]) -> None:
+        self.model = model
+        self.name = self.name or f"{model._meta.label_lower}.{self.tags_field}"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.name}>"
+
+    # Hooks for the host
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """The questions that get tagged."""
+        return self.model._default_manager.all()
+
+    def get_text(self, question: Any) -> tuple[str, str]:
+        """The title and body, where `text_fields` can't name them."""
+        raise NotImplementedError
+
+    def public_questions(self) -> QuerySet[Any]:
+        """The questions whose text any signed-in user may see."""
+        return self.get_queryset().none()
+
+    def visible_to(self, user: Any) -> QuerySet[Any]:
+        """The questions that `user` may see, and with the tagger's permissions review."""
+        options = self.model._meta
+        permissions = (f"{options.app_label}.{action}_{options.model_name}" for action in ("view", "change"))
+        if user.is_staff and any(map(user.has_perm, permissions)):
+            return self.get_queryset()
+        return self.public_questions()
+
+    def embed(self, texts: Sequence[str]) -> ArrayLike:
+        """Vectors for tag names and drafts, from the model that fills `vector_field`."""
+        raise NotImplementedError
+
+    # What the tagger derives from the above
+
+    @property
+    def db(self) -> str:
+        return router.db_for_write(self.model)
+
+    @property
+    def effective_mode(self) -> str:
+        return self.mode or get_settings().MODE
+
+    @cached_property
+    def relation(self) -> Relation:
+        return relation_of(self.model, self.tags_field, self.through_defaults)
+
+    @property
+    def vocabulary_name(self) -> str:
+        return self.vocabulary or self.relation.tag_model._meta.label_lower
+
+    @property
+    def time_field(self) -> str | None:
+        fields = {field.name for field in self.model._meta.fields if isinstance(field, DateField)}
+        usual = ("created", "created_at", "created_on", "date_created", "published_at", "pub_date")
+        return self.created_field or next(filter(fields.__contains__, usual), None)
+
+    def overrides(self, hook: str) -> bool:
+        return getattr(type(self), hook) is not getattr(Source, hook)
+
+    def questions(self) -> QuerySet[Any]:
+        return self.get_queryset().using(self.db)
+
+    def tags(self) -> QuerySet[Any]:
+        return self.relation.tag_model._default_manager.using(self.db).filter(self.tag_filter or Q())
+
+    def pks(self, keys: Iterable[str]) -> list[Any]:
+        """A question's key in the tagger's tables is its primary key as text."""
+        return list(map(self.model._meta.pk.to_python, keys))
+
+    def tag_pks(self, keys: Iterable[str]) -> list[Any]:
+        return list(map(self.relation.tag_model._meta.pk.to_python, keys))

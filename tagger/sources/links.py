@@ -1,0 +1,102 @@
+"""The rows that link a host's questions to its tags."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import ManyToManyField, ManyToManyRel, Model, QuerySet
+
+
+@dataclass(frozen=True)
+class Relation:
+    model: type[Model]
+    tag_model: type[Model]
+    through: type[Model]
+    question_column: str
+    tag_column: str
+    defaults: Mapping[str, Any]
+    #: The host's attribute for a question's tags.
+    accessor: str
+
+    def scope(self, db: str) -> dict[str, Any]:
+        """Columns that all of this model's links share."""
+        return {}
+
+    def links(self, db: str) -> QuerySet[Any]:
+        return self.through._base_manager.using(db).filter(**self.scope(db)).order_by()
+
+    def read(self, db: str, question_pks: Sequence[Any]) -> list[tuple[Any, Any]]:
+        links = self.links(db).filter(**{f"{self.question_column}__in": question_pks})
+        return list(links.values_list(self.question_column, self.tag_column))
+
+    def add(self, db: str, pairs: Iterable[tuple[Any, Any]]) -> None:
+        scope = self.scope(db)
+        links = [
+            self.through(
+                **{name: value() if callable(value) else value for name, value in self.defaults.items()},
+                **{self.question_column: question, self.tag_column: tag},
+                **scope,
+            )
+            for question, tag in pairs
+        ]
+        # A conflict is a person adding the same link just now. The caller starts over and sees it as theirs.
+        self.through._base_manager.using(db).bulk_create(links)
+
+    def remove(self, db: str, pairs: Iterable[tuple[Any, Any]]) -> None:
+        questions_by_tag = defaultdict(list)
+        for question, tag in pairs:
+            questions_by_tag[tag].append(question)
+        for tag, questions in questions_by_tag.items():
+            self.links(db).filter(**{self.tag_column: tag, f"{self.question_column}__in": questions}).delete()
+
+    def tags_from_form(self, db: str, value: Iterable[Any]) -> list[Model]:
+        return list(value)
+
+    def change(self, question: Model, add: Sequence[Model], remove: Sequence[Model]) -> None:
+        """A person's edit goes through the host's own manager, so that the host's receivers hear of it."""
+        manager = getattr(question, self.accessor)
+        if remove:
+            manager.remove(*remove)
+        if add:
+            manager.add(*add, through_defaults=dict(self.defaults))
+
+
+class TaggitRelation(Relation):
+    def scope(self, db: str) -> dict[str, Any]:
+        if self.question_column != "object_id":
+            return {}
+        from django.contrib.contenttypes.models import ContentType
+
+        return {"content_type_id": ContentType.objects.db_manager(db).get_for_model(self.model).pk}
+
+    def tags_from_form(self, db: str, value: Iterable[Any]) -> list[Model]:
+        """Its form field gives names, and a new name makes a new tag."""
+        from django.conf import settings
+
+        lookup = "name__iexact" if getattr(settings, "TAGGIT_CASE_INSENSITIVE", False) else "name"
+        tags = self.tag_model._default_manager.db_manager(db)
+        return [tags.get_or_create({"name": name}, **{lookup: name})[0] for name in value]
+
+
+def relation_of(model: type[Model], name: str, defaults: Mapping[str, Any]) -> Relation:
+    field: Any = model._meta.get_field(name)
+    if isinstance(field, ManyToManyField | ManyToManyRel):
+        forward: Any = field if isinstance(field, ManyToManyField) else field.field
+        through = forward.remote_field.through
+        ends = [forward.m2m_field_name(), forward.m2m_reverse_field_name()]
+        question, tag = (
+            through._meta.get_field(end).attname for end in ends[:: 1 if field is forward else -1]
+        )
+        accessor = name if isinstance(field, ManyToManyField) else str(field.get_accessor_name())
+        tag_model: Any = field.related_model
+        return Relation(model, tag_model, through, question, tag, defaults, accessor)
+    if hasattr(getattr(field, "through", None), "tag_model"):
+        columns = {column.attname for column in field.through._meta.concrete_fields}
+        question = "object_id" if "object_id" in columns else "content_object_id"
+        return TaggitRelation(
+            model, field.through.tag_model(), field.through, question, "tag_id", defaults, name
+        )
+    raise TypeError(f"{model.__name__}.{name} is not a many-to-many field.")

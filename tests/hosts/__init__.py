@@ -1,0 +1,1 @@
+"""Hosts of every supported shape."""

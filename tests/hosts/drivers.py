@@ -1,0 +1,104 @@
+"""One way to ask, tag and edit on each shape of host, so that one suite runs over them all."""
+
+from dataclasses import dataclass, field
+
+from django import forms
+from django.utils.text import slugify
+from taggit.utils import edit_string_for_tags
+
+from questions.models import Question
+from tagger.forms import TagDecisionsMixin
+from tagger.models import Assignment
+from tagger.sources import get_source
+from tests.hosts.desk.tagging import ArticleLabels, TicketLabels, TicketTeams
+from tests.hosts.forum.models import Note, Paper
+
+TOPICS = ["Bitcoin", "Football", "Volcano", "Vaccine", "Election", "Satellite"]
+
+
+@dataclass
+class Host:
+    ref: object
+    title_field: str = "title"
+    tag_values: dict = field(default_factory=dict)
+
+    @property
+    def source(self):
+        return get_source(self.ref)
+
+    def make_tag(self, name):
+        values = {self.source.tag_name_field: name, **self.tag_values}
+        if self.ref is TicketTeams:
+            values["slug"] = slugify(name)
+        return self.source.relation.tag_model.objects.create(**values)
+
+    def tag(self, name):
+        return self.source.tags().get(**{self.source.tag_name_field: name})
+
+    def text_values(self, title):
+        vector = {"embedding": self.source.embed([title])[0]} if self.source.vector_field else {}
+        return {self.title_field: title, **vector}
+
+    def ask(self, title, **values):
+        return self.source.model.objects.create(**self.text_values(title), **values)
+
+    def ask_silently(self, titles):
+        model = self.source.model
+        return model.objects.bulk_create([model(**self.text_values(title)) for title in titles])
+
+    def edit(self, question, title):
+        for name, value in self.text_values(title).items():
+            setattr(question, name, value)
+        question.save()
+
+    def manager(self, question):
+        return getattr(question, self.source.tags_field)
+
+    def add(self, question, *names):
+        self.source.relation.change(question, [self.tag(name) for name in names], [])
+
+    def remove(self, question, *names):
+        self.manager(question).remove(*map(self.tag, names))
+
+    def names(self, question):
+        names = [getattr(tag, self.source.tag_name_field) for tag in self.manager(question).all()]
+        assert len(names) == len(set(names)), "tagged twice"
+        return set(names)
+
+    def entries(self, question):
+        rows = Assignment.objects.using(self.source.db)
+        return rows.filter(source=self.source.name, item__key=str(question.pk))
+
+    def states(self, question):
+        return dict(self.entries(question).values_list("tag__name", "state"))
+
+    def open_form(self, question=None):
+        """Returns a function that submits the form as it was opened, with these tags ticked."""
+        source, name = self.source, self.source.tags_field
+        form_class = forms.modelform_factory(source.model, TagDecisionsMixin, fields=[self.title_field, name])
+        hidden = form_class(instance=question)["tagger_shown"].value()
+
+        def submit(*names, title=None, user="moderator"):
+            tags = [self.tag(tag) for tag in names]
+            data = {
+                self.title_field: title or getattr(question, self.title_field),
+                name: edit_string_for_tags(tags) if source.model is Note else [tag.pk for tag in tags],
+                "tagger_shown": hidden,
+            }
+            form = form_class(data, instance=question and source.model.objects.get(pk=question.pk))
+            form.tagger_user = user
+            assert form.is_valid(), form.errors
+            return form.save()
+
+        return submit
+
+
+HOSTS = {
+    "demo": Host(Question),
+    "taggit": Host(Note),
+    "through": Host(TicketLabels, "subject"),
+    "text-keyed tags": Host(TicketTeams, "subject"),
+    "text hook": Host(ArticleLabels, "heading"),
+    "projects": Host("categories", tag_values={"type": "category"}),
+    "own vectors": Host(Paper),
+}
