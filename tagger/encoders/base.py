@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_MODEL = "ibm-granite/granite-embedding-30m-english"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Vectors = NDArray[np.float32]

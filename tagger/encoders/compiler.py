@@ -102,11 +102,20 @@ def _resolve_revision(name: str, revision: str | None) -> str:
     return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
 
 
+def _skip_unread_tokens(model: Any) -> None:
+    """A BERT that pools its first token needs no other after the last attention, which saves a seventh."""
+    layers = getattr(getattr(model[0].auto_model, "encoder", None), "layer", None)
+    output = getattr(getattr(layers[-1], "attention", None), "output", None) if layers else None
+    if output is not None and getattr(model[1], "pooling_mode", None) == "cls":
+        output.register_forward_pre_hook(lambda module, inputs: tuple(rows[:, :1] for rows in inputs))
+
+
 def _export(model: Any, tokenizer: Tokenizer, prompt: str, graph: Path) -> str:
     """Write the smallest graph that matches the model, and return its precision."""
     expected = unit(model.encode(PROBES, prompt=prompt))
     probes = [tokenizer.encode(prompt + text).ids for text in PROBES]
     model[0].auto_model.set_attn_implementation("eager")
+    _skip_unread_tokens(model)
     with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
         exported = Path(scratch, GRAPH)
         torch.onnx.export(
@@ -123,7 +132,7 @@ def _export(model: Any, tokenizer: Tokenizer, prompt: str, graph: Path) -> str:
             if precision == "fp32":
                 exported.replace(graph)
             else:
-                quantize.shrink(exported, graph, precision)
+                quantize.shrink(exported, graph, precision, probes)
             session = open_session(graph)
             vectors = unit([run_session(session, ids) for ids in probes])
             cosines = (vectors * expected).sum(axis=1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from tagger.encoders.transformer import open_session
 
-def shrink(source: Path, target: Path, precision: str) -> None:
+
+def shrink(source: Path, target: Path, precision: str, probes: Sequence[Sequence[int]]) -> None:
     """Write `source` with every weight matrix in int8, or for "mixed" all but the narrowing ones."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
@@ -26,6 +28,11 @@ def shrink(source: Path, target: Path, precision: str) -> None:
     def is_token_lookup(node: Any) -> bool:
         return node.op_type == "Gather" and node.input[0] in weights and node.input[1] == "ids"
 
+    def is_smoothed(node: Any) -> bool:
+        return node.op_type == "MatMul" and node.input[1] in weights and not is_narrowing(node)
+
+    peaks = _channel_peaks(model, {node.input[0] for node in graph.node if is_smoothed(node)}, probes, target)
+    _rewrite(graph, is_smoothed, lambda node: _smoothed(graph, node, weights[node.input[1]], peaks))
     _rewrite(graph, is_token_lookup, lambda node: _half_lookup(node, weights[node.input[0]]))
     if precision == "int8":
         graph.initializer.append(numpy_helper.from_array(np.array(1e-6, dtype=np.float32), "least_scale"))
@@ -44,6 +51,33 @@ def _rewrite(graph: Any, matches: Callable[[Any], bool], expand: Callable[[Any],
     nodes = [new for node in graph.node for new in (expand(node) if matches(node) else [node])]
     del graph.node[:]
     graph.node.extend(nodes)
+
+
+def _channel_peaks(
+    model: Any, names: set[str], probes: Sequence[Sequence[int]], scratch: Path
+) -> dict[str, Any]:
+    """The largest activation in each channel of the named tensors."""
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+    onnx.save(model, scratch)
+    del model.graph.output[1:]
+    session = open_session(scratch)
+    runs = [session.run(list(names), {"ids": np.array([ids], dtype=np.int64)}) for ids in probes]
+    return {
+        name: np.abs(np.vstack([run[index].reshape(-1, run[index].shape[-1]) for run in runs])).max(axis=0)
+        for index, name in enumerate(names)
+    }
+
+
+def _smoothed(graph: Any, node: Any, weight: Any, peaks: dict[str, Any]) -> list[Any]:
+    """Move half of each outlying channel's size into the weights, as in SmoothQuant (Xiao et al., 2023)."""
+    rows = node.input[0]
+    scale = np.sqrt(np.maximum(peaks[rows] / np.median(peaks[rows]), 1)).astype(np.float32)
+    weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight) * scale[:, None], weight.name))
+    node.input[0] = f"{rows}/smoothed"
+    if any(tensor.name == f"{rows}/scale" for tensor in graph.initializer):
+        return [node]  # queries, keys and values share their input
+    graph.initializer.append(numpy_helper.from_array(1 / scale, f"{rows}/scale"))
+    return [helper.make_node("Mul", [rows, f"{rows}/scale"], [node.input[0]]), node]
 
 
 def _half_lookup(node: Any, table: Any) -> list[Any]:

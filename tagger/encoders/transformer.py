@@ -101,7 +101,10 @@ class TransformerEncoder(Encoder):
     def _can_read(self, text: str, token_ids: list[int]) -> bool:
         if self.manifest.english_only and legibility.is_neighbour_of_english(text):
             return False
-        return legibility.is_legible(self._legibility, token_ids[self._prompt_end :])
+        if legibility.is_legible(self._legibility, token_ids[self._prompt_end :]):
+            return True
+        # Capitals shatter in a cased vocabulary, though its model reads them well enough.
+        return legibility.is_legible(self._legibility, self._tokenizer.encode(f" {text.lower()}").ids)
 
     def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, list[list[int]]]:
         tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
