@@ -11,7 +11,9 @@ SECRET_KEY = stored_secret("secret-key", 48)
 DEBUG = os.environ.get("PLATFORM_DEBUG") == "1"
 ALLOWED_HOSTS = os.environ.get("PLATFORM_HOSTS", "localhost,127.0.0.1,[::1]").split(",")
 
-DATABASES = {"default": dj_database_url.config(conn_max_age=600, conn_health_checks=True)}
+# manage.py fills in both URLs. Tools that only read the settings need neither.
+DATABASE_URL = os.environ.get("DATABASE_URL") or "postgresql:///platform"
+DATABASES = {"default": dj_database_url.parse(DATABASE_URL, conn_max_age=600, conn_health_checks=True)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL")
@@ -64,7 +66,6 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
 
 LANGUAGE_CODE = os.environ.get("PLATFORM_LANGUAGE") or "en"
 TIME_ZONE = "UTC"

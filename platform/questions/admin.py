@@ -1,0 +1,28 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from questions.browsing import search
+from questions.models import Question, Tag
+from tagger.admin import TaggingAdminMixin
+
+
+@admin.register(Question)
+class QuestionAdmin(TaggingAdminMixin, admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = ["title", "closes", "created"]
+    ordering = ["-created", "-id"]
+    search_fields = ["title"]
+    autocomplete_fields = ["tags", "author"]
+    readonly_fields = ["public_id"]
+    show_full_result_count = False
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Question], search_term: str
+    ) -> tuple[QuerySet[Question], bool]:
+        return search(queryset, search_term), False
+
+
+@admin.register(Tag)
+class TagAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = ["name", "description"]
+    search_fields = ["name"]

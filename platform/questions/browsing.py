@@ -1,0 +1,73 @@
+"""The queries behind the pages. Each stays quick however many questions there are."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from django.contrib.postgres.search import SearchQuery
+from django.db.models import Q, QuerySet
+
+import tagger
+from questions.models import SEARCHED_TEXT, Forecast, Question, Tag
+
+MAX_SEARCH_LENGTH = 200
+RECENT_LINKS = 2_000
+# Thai, Japanese and Chinese have no spaces, so PostgreSQL's index doesn't know their words.
+UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+
+Link = Question.tags.through
+
+
+@dataclass(frozen=True)
+class Crowd:
+    percents: list[int]
+
+    @property
+    def median(self) -> int:
+        return round(median(self.percents))
+
+    @property
+    def histogram(self) -> list[int]:
+        """The height of each tenth of the scale, as a percentage of the tallest."""
+        counts = Counter(percent // 10 for percent in self.percents)
+        return [100 * counts[tenth] // max(counts.values()) for tenth in range(10)]
+
+
+@dataclass(frozen=True)
+class Card:
+    """A question with what is shown beside it."""
+
+    question: Question
+    tags: list[Tag]
+    machine_tag_ids: set[int]
+    crowd: Crowd
+
+
+def cards(questions: Sequence[Question]) -> list[Card]:
+    ids = [question.pk for question in questions]
+    tags = defaultdict(list)
+    for link in Link.objects.filter(question__in=ids).select_related("tag").order_by("tag__name"):
+        tags[link.question_id].append(link.tag)
+    percents = defaultdict(list)
+    for question_id, percent in Forecast.objects.filter(question__in=ids).values_list("question", "percent"):
+        percents[question_id].append(percent)
+    machine = tagger.machine_tags(Question, ids)
+    return [Card(q, tags[q.pk], machine.get(q.pk, set()), Crowd(percents[q.pk])) for q in questions]
+
+
+def search(questions: QuerySet[Question], words: str) -> QuerySet[Question]:
+    words = words[:MAX_SEARCH_LENGTH].replace("\0", " ").strip()
+    if not words:
+        return questions
+    if UNSPACED.search(words):
+        return questions.filter(*(Q(title__icontains=w) | Q(body__icontains=w) for w in words.split()))
+    query = SearchQuery(words, config="english", search_type="websearch")
+    return questions.alias(text=SEARCHED_TEXT).filter(text=query)
+
+
+def active_tags(count: int) -> QuerySet[Tag]:
+    """The tags given most often of late, by name."""
+    recent = Counter(Link.objects.order_by("-id").values_list("tag", flat=True)[:RECENT_LINKS])
+    return Tag.objects.filter(pk__in=[pk for pk, _ in recent.most_common(count)])

@@ -1,0 +1,1 @@
+"""Moves tags and questions between files and the site."""

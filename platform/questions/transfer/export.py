@@ -1,0 +1,62 @@
+"""Questions as rows that `import_questions` reads back."""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import time
+from typing import Any, Protocol
+
+import tagger
+from questions.models import Question, Tag
+from questions.transfer.common import BATCH_SIZE
+from tagger.files import names_cell, spreadsheet_cell
+
+COLUMNS = ["id", "title", "body", "tags", "machine_tags", "created", "closes"]
+
+Row = dict[str, Any]
+
+
+class Output(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+def exported_rows() -> Iterator[Row]:
+    names = dict(Tag.objects.values_list("pk", "name"))
+    questions = Question.objects.order_by("pk").values(
+        "pk", "public_id", "title", "body", "created", "closes"
+    )
+    last = 0
+    while batch := list(questions.filter(pk__gt=last)[:BATCH_SIZE]):
+        links = Question.tags.through.objects.filter(question__gt=last, question__lte=batch[-1]["pk"])
+        last = batch[-1]["pk"]
+        tags = defaultdict(list)
+        for question_id, tag_id in links.order_by("pk").values_list("question", "tag"):
+            tags[question_id].append(tag_id)
+        machine = tagger.machine_tags(Question, list(tags))
+        for question in batch:
+            linked, unreviewed = tags.get(question["pk"], []), machine.get(question["pk"], set())
+            created, closes = question["created"], question["closes"]
+            yield {
+                "id": question["public_id"],
+                "title": question["title"],
+                "body": question["body"],
+                "tags": [names[pk] for pk in linked if pk not in unreviewed],
+                "machine_tags": [names[pk] for pk in linked if pk in unreviewed],
+                "created": (created.date() if created.time() == time.min else created).isoformat(),
+                "closes": closes.isoformat() if closes else None,
+            }
+
+
+def write_json_lines(rows: Iterable[Row], output: Output) -> None:
+    for row in rows:
+        output.write(json.dumps(row, ensure_ascii=False) + "\n")
+
+
+def write_csv(rows: Iterable[Row], output: Output) -> None:
+
+    writer = csv.writer(output)
+    output.write("\ufeff" + ",".join(COLUMNS) + "\r\n")  # Excel reads UTF-8 only after this mark
+    for row in rows:
+        cells = (names_cell(value) if isinstance(value, list) else value or "" for value in row.values())
+        writer.writerow(map(spreadsheet_cell, cells))

@@ -1,0 +1,122 @@
+import re
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+import tagger
+from questions.browsing import Link, active_tags, cards, search
+from questions.forms import ForecastForm, QuestionForm
+from questions.models import Forecast, Question, Tag
+
+QUESTIONS_PER_PAGE = 20
+TAGS_PER_PAGE = 60
+SIDEBAR_TAGS = 30
+
+
+def question_list(request: HttpRequest) -> HttpResponse:
+    words = request.GET.get("q", "")
+    questions = search(Question.objects.defer("body").order_by("-created", "-id"), words)
+    tag = None
+    if tag_id := request.GET.get("tag"):
+        if not re.fullmatch(r"[0-9]{1,18}", tag_id):
+            raise Http404
+        tag = get_object_or_404(Tag, pk=tag_id)
+        questions = questions.filter(tags=tag)
+    page = Paginator(questions, QUESTIONS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "cards": cards(list(page)),
+        "words": words,
+        "current_tag": tag,
+        "active_tags": active_tags(SIDEBAR_TAGS),
+    }
+    return render(request, "questions/list.html", context)
+
+
+def tag_list(request: HttpRequest) -> HttpResponse:
+    page = Paginator(Tag.objects.all(), TAGS_PER_PAGE).get_page(request.GET.get("page"))
+    counts = dict(Link.objects.filter(tag__in=list(page)).values_list("tag").annotate(Count("id")))
+    context = {"page": page, "tags": [(tag, counts.get(tag.pk, 0)) for tag in page]}
+    return render(request, "questions/tags.html", context)
+
+
+def question_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    question = get_object_or_404(Question, pk=pk)
+    mine = question.forecasts.filter(user=request.user).first() if request.user.is_authenticated else None
+    return _detail_page(request, question, ForecastForm(instance=mine))
+
+
+@never_cache
+def question_tags(request: HttpRequest, pk: int) -> HttpResponse:
+    """The part of a question's page that is fetched again until the tagger has been."""
+    return render(request, "questions/_live_tags.html", _tags_context(get_object_or_404(Question, pk=pk)))
+
+
+def _tags_context(question: Question) -> dict[str, object]:
+    # In this order, so that "no longer pending" never comes with the tags from before.
+    pending = tagger.is_pending(question)
+    return {"pending": pending, "card": cards([question])[0]}
+
+
+def _detail_page(request: HttpRequest, question: Question, form: ForecastForm) -> HttpResponse:
+    context = {"question": question, "form": form, "editable": question.is_editable_by(request.user)}
+    return render(request, "questions/detail.html", context | _tags_context(question))
+
+
+@login_required
+def ask(request: HttpRequest) -> HttpResponse:
+    return _question_form(request, Question(author_id=request.user.pk))
+
+
+@login_required
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    question = get_object_or_404(Question, pk=pk)
+    if not question.is_editable_by(request.user):
+        raise PermissionDenied
+    return _question_form(request, question)
+
+
+def _question_form(request: HttpRequest, question: Question) -> HttpResponse:
+    form = QuestionForm(request.POST if request.method == "POST" else None, instance=question)
+    form.tagger_user = request.user
+    if form.is_valid():
+        with transaction.atomic():
+            form.save()
+        return redirect(question)
+    return render(request, "questions/form.html", {"form": form, "question": question})
+
+
+@require_POST
+def forecast(request: HttpRequest, pk: int) -> HttpResponse:
+    question = get_object_or_404(Question, pk=pk)
+    if not request.user.is_authenticated:
+        return redirect_to_login(question.get_absolute_url())
+    if question.is_closed:
+        messages.error(request, "This question has closed.")
+        return redirect(question)
+    form = ForecastForm(request.POST)
+    if not form.is_valid():
+        return _detail_page(request, question, form)
+    Forecast.objects.update_or_create(question=question, user=request.user, defaults=form.cleaned_data)
+    messages.success(request, "Your forecast is saved.")
+    return redirect(question)
+
+
+def sign_up(request: HttpRequest) -> HttpResponse:
+    form: UserCreationForm[User] = UserCreationForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        login(request, form.save())
+        return redirect("questions:list")
+    return render(request, "registration/sign_up.html", {"form": form})

@@ -1,0 +1,52 @@
+import pytest
+from playwright.sync_api import expect
+
+import tagger
+from questions.models import Question, Tag
+
+pytestmark = pytest.mark.browser
+
+
+def sign_up(page):
+    page.goto("/accounts/signup/")
+    page.get_by_label("Username").fill("forecaster")
+    page.get_by_label("Password", exact=True).fill("a long enough phrase")
+    page.get_by_label("Password confirmation").fill("a long enough phrase")
+    page.get_by_role("button", name="Create account").click()
+
+
+def test_from_signing_up_to_removing_a_tag(page, tags):
+    sign_up(page)
+    page.get_by_role("link", name="Ask a question").click()
+    page.get_by_label("Question", exact=True).fill("Will it happen?")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.locator("#tags")).to_contain_text("Finding tags")
+
+    page.evaluate("window.notReloaded = true")
+    question = Question.objects.get()
+    tagger.import_tags(Question, people={}, machine={question.pk: [tags["Space"].pk]})
+    expect(page.locator("#tags .chip.machine")).to_have_text("Space")
+    assert page.evaluate("window.notReloaded")
+
+    page.get_by_label("Probability slider").fill("73")
+    page.get_by_role("button", name="Save forecast").click()
+    expect(page.locator(".score strong")).to_have_text("73%")
+
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("checkbox", name="Space").uncheck()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("#tags")).to_contain_text("Finding tags")
+    tagger.drain()
+    expect(page.locator("#tags")).to_have_text("No tags")
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+
+
+def test_a_long_list_of_tags_can_be_filtered(page):
+    Tag.objects.bulk_create(Tag(name=f"Topic {number}") for number in range(100))
+    sign_up(page)
+    page.get_by_role("link", name="Ask a question").click()
+    page.get_by_role("checkbox", name="Topic 11").check()
+    page.get_by_label("Filter tags").fill("topic 42")
+    expect(page.locator("#tag-choices label:visible")).to_have_text(["Topic 11", "Topic 42"])

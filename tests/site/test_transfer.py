@@ -1,0 +1,152 @@
+import csv
+import io
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+import tagger
+from questions.management.commands.demo import DEMO
+from questions.models import Question, Tag
+from questions.transfer import common
+from tagger.models import TagProfile
+
+ROWS = [
+    {
+        "id": "G9",
+        "title": "=1+1, or 二?",
+        "body": '@here said "no"\n\n-- twice',
+        "tags": ["Food, drink", "+1"],
+        "machine_tags": ["Space"],
+        "created": "2024-01-02",
+        "closes": "2025-03-04",
+    },
+    {
+        "id": "007",
+        "title": "'=quoted",
+        "body": "",
+        "tags": [],
+        "machine_tags": [],
+        "created": "2024-01-02T03:04:05.000006+00:00",
+        "closes": None,
+    },
+]
+
+
+def export(*arguments):
+    output = io.StringIO()
+    call_command("export_questions", *arguments, stdout=output)
+    return output.getvalue()
+
+
+def exported():
+    return [json.loads(line) for line in export().splitlines()]
+
+
+def test_rows_come_back_as_given(run):
+    assert "2 added" in run("import_questions", ROWS)
+    assert exported() == ROWS
+
+
+def test_a_csv_export_holds_no_formula_and_reads_back(run):
+    run("import_questions", ROWS)
+    content = export("--format", "csv")
+    assert not [cell for row in csv.reader(io.StringIO(content)) for cell in row if cell[:1] in set("=+-@")]
+    Question.objects.all().delete()
+    Tag.objects.all().delete()
+    run("import_questions", content, name="export.csv")
+    assert exported() == ROWS
+
+
+@pytest.mark.parametrize("rows", [ROWS, [{"title": "A", "tags": ["x"]}, {"title": "A", "body": "Other"}]])
+def test_importing_twice_changes_nothing(run, rows):
+    run("import_questions", rows)
+    before = exported(), list(Question.objects.order_by("pk").values_list("modified"))
+    assert "0 added, 0 changed, 2 already here" in run("import_questions", rows)
+    assert (exported(), list(Question.objects.order_by("pk").values_list("modified"))) == before
+
+
+def test_an_update_leaves_what_the_file_lacks_and_is_queued(run):
+    run("import_questions", ROWS)
+    tagger.drain()
+    before = Question.objects.get(public_id="G9")
+    assert "1 changed" in run("import_questions", [{"id": "G9", "title": "New"}])
+    after = Question.objects.get(public_id="G9")
+    assert (after.title, after.body, after.closes) == ("New", before.body, before.closes)
+    assert after.modified > before.modified
+    assert exported()[0]["tags"] == ROWS[0]["tags"]
+    assert tagger.is_pending(after)
+
+
+def test_importing_again_never_undoes_a_decision(run, tags):
+    rows = [{"id": "1", "title": "A", "tags": ["Space"], "machine_tags": ["Football", "Elections"]}]
+    run("import_questions", rows)
+    question = Question.objects.get()
+    tagger.reject(question, tags["Space"])
+    tagger.reject(question, tags["Football"])
+    tagger.accept(question, tags["Elections"])
+    run("import_questions", rows)
+    assert (exported()[0]["tags"], exported()[0]["machine_tags"]) == (["Elections"], [])
+
+
+def test_names_match_the_vocabulary_and_unknown_ones_join_it(run):
+    run("import_tags", [{"name": "US Politics"}, {"name": "Food, drink"}])
+    content = 'title,tags\nA,us  politics;USPolitics;Chess\nB,"food, drink"\n'
+    assert "Tags: 1 added: Chess." in run("import_questions", content, name="q.csv")
+    assert [row["tags"] for row in exported()] == [["US Politics", "Chess"], ["Food, drink"]]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ({"title": ""}, "the title is empty"),
+        ({"title": "x" * 2001}, "the limit is 2,000"),
+        ({"title": "A", "tags": ["x" * 201]}, "the limit is 200"),
+        ({"id": "0", "title": "Another"}, "also that of another question"),
+    ],
+)
+def test_a_bad_row_names_its_line_and_nothing_is_imported(run, monkeypatch, bad, cause):
+    monkeypatch.setattr(common, "BATCH_SIZE", 2)
+    good = [{"id": str(number), "title": "Fine", "tags": ["New"]} for number in range(5)]
+    with pytest.raises(CommandError, match=f"line 6: .*{cause}"):
+        run("import_questions", [*good, bad])
+    assert not Question.objects.exists()
+    assert not Tag.objects.exists()
+
+
+def test_a_repeated_row_is_one_question_with_all_its_tags(run):
+    run("import_questions", [{"title": "A", "tags": ["x"]}, {"title": "A", "tags": ["y", "x"]}])
+    assert [row["tags"] for row in exported()] == [["x", "y"]]
+
+
+def test_queries_do_not_grow_with_rows(run, tags, django_assert_max_num_queries):
+    rows = [{"title": f"Question {number}", "tags": ["Space"]} for number in range(500)]
+    with django_assert_max_num_queries(50):
+        run("import_questions", rows)
+    with django_assert_max_num_queries(10):
+        assert len(exported()) == 500
+
+
+def test_tags_are_updated_only_where_the_file_speaks(run):
+    run("import_tags", "name,description,keywords,mode\nApple,The firm,iPhone|Mac,off\n", name="tags.csv")
+    assert "0 added" in run("import_tags", [{"name": "APPLE", "negative_keywords": ["fruit"]}])
+    assert list(Tag.objects.values_list("name", "description")) == [("Apple", "The firm")]
+    profile = TagProfile.objects.get()
+    assert (profile.keywords, profile.negative_keywords, profile.mode) == (
+        ["iPhone", "Mac"],
+        ["fruit"],
+        "off",
+    )
+
+
+def test_a_bad_tag_row_imports_nothing(run):
+    with pytest.raises(CommandError, match="line 2"):
+        run("import_tags", [{"name": "A"}, {"name": "B", "mode": "often"}])
+    assert not Tag.objects.exists()
+
+
+def test_the_demo_loads_and_is_mostly_untagged(run):
+    run("import_tags", (DEMO / "tags.csv").read_text(), name="tags.csv")
+    run("import_questions", (DEMO / "questions.csv").read_text(), name="questions.csv")
+    assert Tag.objects.count() == 25
+    assert Question.objects.filter(tags=None).count() > Question.objects.count() * 0.75 > 150

@@ -1,0 +1,113 @@
+from datetime import date
+
+import pytest
+
+import tagger
+from questions.models import Forecast, Question
+
+pytestmark = pytest.mark.django_db
+
+
+def titles(client, **query):
+    return [card.question.title for card in client.get("/", query).context["cards"]]
+
+
+def test_search_and_tag_filter(client, tags):
+    Question.objects.create(title="Will rockets land?").tags.add(tags["Space"])
+    Question.objects.create(title="Who wins?", body="The Rocket team plays.")
+    Question.objects.create(title="日本の選挙はいつですか")
+    assert titles(client, q="rocket") == ["Who wins?", "Will rockets land?"]
+    assert titles(client, q="rocket -team") == titles(client, tag=tags["Space"].pk) == ["Will rockets land?"]
+    assert titles(client, q="team", tag=tags["Space"].pk) == []
+    assert titles(client, q="選挙") == ["日本の選挙はいつですか"]
+
+
+@pytest.mark.parametrize(
+    ("address", "status"),
+    [
+        ("/?q=%00%27%22%26!(:*", 200),
+        ("/?page=x", 200),
+        ("/?page=99999999999999999999", 200),
+        ("/?tag=x", 404),
+        ("/?tag=99999999999999999999", 404),
+        ("/questions/99999999999999999999/", 404),
+        ("/tags/", 200),
+        ("/ask/", 302),
+    ],
+)
+def test_odd_addresses(client, address, status):
+    assert client.get(address).status_code == status
+
+
+def test_pages_keep_the_filter_and_take_few_queries(client, tags, django_assert_max_num_queries):
+    questions = Question.objects.bulk_create(Question(title=f"Orbit {number}") for number in range(25))
+    tags["Space"].questions.set(questions)
+    with django_assert_max_num_queries(7):
+        assert "?q=orbit&amp;page=2" in client.get("/", {"q": "orbit"}).text
+    assert len(titles(client, q="orbit", page=2)) == 5
+    assert "25 questions" in client.get("/tags/").text
+
+
+def test_text_stays_text(client, tags):
+    markup = "<img src=x onerror=alert(1)>"
+    question = Question.objects.create(title=markup, body=markup)
+    tag = question.tags.create(name=markup, description=markup)
+    for address in ("/", "/tags/", f"/?q={markup}", tag.get_absolute_url(), question.get_absolute_url()):
+        page = client.get(address).text
+        assert "&lt;img src=x" in page
+        assert markup not in page
+
+
+def test_asking_keeps_chosen_tags_as_a_persons(client, author, tags):
+    client.force_login(author)
+    response = client.post("/ask/", {"title": "Will it happen?", "tags": [tags["Space"].pk]})
+    question = Question.objects.get()
+    assert (response.url, question.author) == (question.get_absolute_url(), author)
+    assert "data-poll" in client.get(f"{response.url}tags/").text
+    tagger.drain()
+    assert "data-poll" not in client.get(f"{response.url}tags/").text
+    assert tags["Space"] in question.tags.all()
+    assert tags["Space"].pk not in tagger.machine_tags(Question, [question.pk])[question.pk]
+
+
+@pytest.mark.parametrize("data", [{"title": " "}, {"title": "A", "closes": "2001-01-01"}, {"title": "A\0"}])
+def test_a_bad_question_is_shown_again(client, author, data):
+    client.force_login(author)
+    assert "errorlist" in client.post("/ask/", data).text
+    assert not Question.objects.exists()
+
+
+@pytest.mark.parametrize(("who", "status"), [("author", 302), ("staff", 302), ("other", 403)])
+def test_only_the_author_and_staff_edit(client, author, django_user_model, who, status):
+    question = Question.objects.create(title="Old", author=author)
+    client.force_login(django_user_model.objects.get_or_create(username=who, is_staff=who == "staff")[0])
+    assert client.post(f"/questions/{question.pk}/edit/", {"title": "New"}).status_code == status
+    question.refresh_from_db()
+    assert (question.title, question.author) == ("Old" if status == 403 else "New", author)
+
+
+def test_the_crowd_is_the_median_of_each_persons_latest(client, django_user_model):
+    question = Question.objects.create(title="A")
+    for name, percent in [("a", 99), ("a", 10), ("b", 20), ("c", 90), ("c", 100), ("c", "x")]:
+        client.force_login(django_user_model.objects.get_or_create(username=name)[0])
+        client.post(f"/questions/{question.pk}/forecast/", {"percent": percent})
+    crowd = client.get(question.get_absolute_url()).context["card"].crowd
+    assert (sorted(crowd.percents), crowd.median) == ([10, 20, 90], 20)
+
+
+def test_no_forecast_when_closed_or_signed_out(client, author):
+    open_one, closed = (Question.objects.create(title="A", closes=day) for day in (None, date(2001, 1, 1)))
+    assert "login" in client.post(f"/questions/{open_one.pk}/forecast/", {"percent": 5}).url
+    client.force_login(author)
+    assert "has closed" in client.post(f"/questions/{closed.pk}/forecast/", {"percent": 5}, follow=True).text
+    assert not Forecast.objects.exists()
+
+
+def test_the_admin_lists_searches_and_edits(admin_client, tags):
+    question = Question.objects.create(title="Will rockets land?")
+    assert question.title in admin_client.get("/admin/questions/question/?q=rocket").text
+    address = f"/admin/questions/question/{question.pk}/change/"
+    assert admin_client.get(address).status_code == 200
+    assert admin_client.post(address, {"title": "New", "tags": [tags["Space"].pk]}).status_code == 302
+    assert list(question.tags.all()) == [tags["Space"]]
+    assert "exists already" in admin_client.post("/admin/questions/tag/add/", {"name": "SPACE"}).text
