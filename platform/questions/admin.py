@@ -1,5 +1,6 @@
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import CharField, QuerySet
+from django.forms import TextInput
 from django.http import HttpRequest
 
 from questions.browsing import search
@@ -15,6 +16,7 @@ class QuestionAdmin(TaggingAdminMixin, admin.ModelAdmin):  # type: ignore[type-a
     autocomplete_fields = ["tags", "author"]
     readonly_fields = ["public_id"]
     show_full_result_count = False
+    formfield_overrides = {CharField: {"widget": TextInput({"class": "vLargeTextField"})}}
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Question], search_term: str

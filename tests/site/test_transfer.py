@@ -16,7 +16,7 @@ ROWS = [
         "id": "G9",
         "title": "=1+1, or 二?",
         "body": '@here said "no"\n\n-- twice',
-        "tags": ["Food, drink", "+1"],
+        "tags": ["+1", "Food, drink"],
         "machine_tags": ["Space"],
         "created": "2024-01-02",
         "closes": "2025-03-04",
@@ -93,7 +93,7 @@ def test_names_match_the_vocabulary_and_unknown_ones_join_it(run):
     run("import_tags", [{"name": "US Politics"}, {"name": "Food, drink"}])
     content = 'title,tags\nA,us  politics;USPolitics;Chess\nB,"food, drink"\n'
     assert "Tags: 1 added: Chess." in run("import_questions", content, name="q.csv")
-    assert [row["tags"] for row in exported()] == [["US Politics", "Chess"], ["Food, drink"]]
+    assert [row["tags"] for row in exported()] == [["Chess", "US Politics"], ["Food, drink"]]
 
 
 @pytest.mark.parametrize(

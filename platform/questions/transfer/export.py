@@ -31,7 +31,7 @@ def exported_rows() -> Iterator[Row]:
         links = Question.tags.through.objects.filter(question__gt=last, question__lte=batch[-1]["pk"])
         last = batch[-1]["pk"]
         tags = defaultdict(list)
-        for question_id, tag_id in links.order_by("pk").values_list("question", "tag"):
+        for question_id, tag_id in links.values_list("question", "tag"):
             tags[question_id].append(tag_id)
         machine = tagger.machine_tags(Question, list(tags))
         for question in batch:
@@ -41,8 +41,8 @@ def exported_rows() -> Iterator[Row]:
                 "id": question["public_id"],
                 "title": question["title"],
                 "body": question["body"],
-                "tags": [names[pk] for pk in linked if pk not in unreviewed],
-                "machine_tags": [names[pk] for pk in linked if pk in unreviewed],
+                "tags": sorted(names[pk] for pk in linked if pk not in unreviewed),
+                "machine_tags": sorted(names[pk] for pk in linked if pk in unreviewed),
                 "created": (created.date() if created.time() == time.min else created).isoformat(),
                 "closes": closes.isoformat() if closes else None,
             }

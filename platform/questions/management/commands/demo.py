@@ -61,9 +61,10 @@ def _prepare() -> str:
     if not loaded.exists():
         call_command("import_tags", DEMO / "tags.csv")
         call_command("import_questions", DEMO / "questions.csv")
+        print("Tagging the demo. The first run downloads and compiles the model ...", file=sys.stderr)
         # Processes of their own, so that the model's memory is given back.
         for step in (["tagger_train"], ["tagger_retag", "--inline"]):
-            if subprocess.run([*MANAGE, *step]).returncode:
+            if subprocess.run([*MANAGE, *step], stdout=subprocess.DEVNULL).returncode:
                 raise CommandError(f"{step[0]} failed.")
         loaded.touch()
     password = stored_secret("admin-password", 12)
