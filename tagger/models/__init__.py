@@ -2,6 +2,7 @@
 
 from tagger.models.ledger import Assignment, Decision, Item, State
 from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
+from tagger.models.review import Overview, RequestCount
 from tagger.models.runs import Run, RunBatch
 from tagger.models.tags import TagProfile
 from tagger.models.vectors import EncoderRecord, ModelVersion, QuestionVector, TagVector
@@ -15,7 +16,9 @@ __all__ = [
     "Job",
     "ModelVersion",
     "OutboxEntry",
+    "Overview",
     "QuestionVector",
+    "RequestCount",
     "Run",
     "RunBatch",
     "SourceState",

@@ -1,0 +1,154 @@
+"""What every admin page shares: its address, its permission, its source and the tabs above it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.text import capfirst
+
+from tagger.conf import SHADOW
+from tagger.pipeline.catalog import Catalog, Tag, get_catalog
+from tagger.pipeline.decisions import Refused
+from tagger.pipeline.visibility import Viewer, may
+from tagger.sources import Source, all_sources, sources_of
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class Route(NamedTuple):
+    #: The model whose entry in the admin's menu the page belongs to.
+    section: type[Model]
+    path: str
+    name: str
+    permission: str
+    methods: tuple[str, ...]
+    view: Callable[..., Any]
+    tab: Any
+    order: int
+
+
+routes: dict[str, Route] = {}
+#: Each is called with the page and the tag, and returns safe HTML for the form on a tag's page.
+tag_sections: list[Callable[[Page, Tag], str]] = []
+
+
+def route(
+    section: type[Model],
+    path: str,
+    permission: str,
+    *,
+    methods: tuple[str, ...] = ("GET",),
+    tab: Any = None,
+    order: int = 0,
+) -> Callable[[View], View]:
+    """Serve `view(page, **path_arguments)` under the function's name, to those who have the permission."""
+
+    def add(view: View) -> View:
+        routes[view.__name__] = Route(section, path, view.__name__, permission, methods, view, tab, order)
+        return view
+
+    return add
+
+
+@dataclass
+class Page:
+    request: HttpRequest
+    site: admin.AdminSite
+    source: Source
+    route: Route | None = None
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return Viewer(self.source, self.request.user)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return get_catalog(self.source)
+
+    @property
+    def is_shadow(self) -> bool:
+        return self.source.effective_mode == SHADOW
+
+    @property
+    def may_decide(self) -> bool:
+        return self.may("change_assignment") and not self.is_shadow
+
+    def may(self, permission: str) -> bool:
+        return may(self.request.user, permission)
+
+    def require(self, permission: str) -> None:
+        if not self.may(permission):
+            raise PermissionDenied
+
+    def tag(self, tag_id: int) -> Tag:
+        if tag_id not in self.catalog.by_id:
+            raise Http404
+        return self.catalog.by_id[tag_id]
+
+    def url(self, name: str, /, *args: Any, **query: Any) -> str:
+        path = reverse(f"{self.site.name}:tagger_{name}", args=[self.source.name, *args])
+        return f"{path}?{urlencode(query, doseq=True)}" if query else path
+
+    def redirect(self, name: str, /, *args: Any, message: str = "", **query: Any) -> HttpResponse:
+        if message:
+            messages.success(self.request, message)
+        return HttpResponseRedirect(self.url(name, *args, **query))
+
+    def fragment(self, template: str, /, **context: Any) -> str:
+        return render_to_string(f"tagger/{template}", {"page": self, **context})
+
+    def render(self, template: str, title: Any, /, *, tab: str = "", **context: Any) -> TemplateResponse:
+        """`tab` names the tab that a page without one of its own sits under."""
+        current = routes[tab] if tab else self.route
+        tabs = sorted((r for r in routes.values() if r.tab and self.may(r.permission)), key=lambda r: r.order)
+        self.request.current_app = self.site.name
+        shared = {
+            "page": self,
+            "title": title,
+            "tabs": [(r.tab, self.url(r.name), r is current) for r in tabs],
+            "parent": current and tab and (current.tab, self.url(tab)),
+            "switcher": current and self._switcher(current),
+        }
+        context = self.site.each_context(self.request) | shared | context
+        return TemplateResponse(self.request, f"tagger/{template}", context)
+
+    def _switcher(self, tab: Route) -> list[tuple[str, str, bool]]:
+        sources = all_sources()
+        return [
+            (label_of(source), Page(self.request, self.site, source).url(tab.name), source is self.source)
+            for source in (sources if len(sources) > 1 else [])
+        ]
+
+
+def label_of(source: Source) -> str:
+    vocabulary = source.vocabulary or source.relation.tag_model._meta.verbose_name_plural
+    return f"{capfirst(source.model._meta.verbose_name_plural)}: {vocabulary}"
+
+
+def serve(site: admin.AdminSite, route: Route, request: HttpRequest, source: str, **arguments: Any) -> Any:
+    if not sources_of(source):
+        raise Http404
+    if request.method not in route.methods:
+        return HttpResponseNotAllowed(route.methods)
+    page = Page(request, site, sources_of(source)[0], route)
+    page.require(route.permission)
+    try:
+        return route.view(page, **arguments)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return HttpResponseRedirect(page.url(home_of(route.section).name))
+
+
+def home_of(section: type[Model]) -> Route:
+    return next(route for route in routes.values() if route.section is section and not route.path)

@@ -1,0 +1,48 @@
+"""Put the tagger's pages in an admin site's menu."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+
+from tagger.admin.pages import Page, home_of, routes, serve
+from tagger.pipeline.visibility import may
+from tagger.sources import all_sources
+
+
+class Section(admin.ModelAdmin):  # type: ignore[type-arg]
+    """A menu entry and its pages. Rows are per database and per viewer, so Django's own lists are unused."""
+
+    def get_urls(self) -> list[URLPattern]:
+        site = self.admin_site
+        return [
+            path("", site.admin_view(self.changelist_view), name=f"tagger_{self.opts.model_name}_changelist"),
+            *(
+                path(
+                    f"<str:source>/{r.path}",
+                    site.admin_view(partial(serve, site, r)),
+                    name=f"tagger_{r.name}",
+                )
+                for r in routes.values()
+                if r.section is self.model
+            ),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not all_sources():
+            raise Http404("No model is registered. Add a tagging.py with @tagger.register(YourModel).")
+        return Page(request, self.admin_site, all_sources()[0]).redirect(home_of(self.model).name)
+
+    def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
+        return {"view": may(request.user, home_of(self.model).permission)}
+
+
+def register(site: admin.AdminSite) -> None:
+    """Add the tagger's pages to an admin site. `TaggingAdminMixin` does this for the site that it is on."""
+    for model in dict.fromkeys(route.section for route in routes.values()):
+        if not site.is_registered(model):
+            site.register(model, Section)

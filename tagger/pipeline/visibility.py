@@ -1,0 +1,114 @@
+"""What one user may see of a source, asked of the host at the time of the request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db.models import Case, Exists, Model, OuterRef, QuerySet, When
+from django.db.models.functions import Cast
+from django.db.models.lookups import Exact
+
+from tagger.models import Assignment, Decision, Item, OutboxEntry, Run
+from tagger.sources import Source, read_texts
+from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
+
+Row = TypeVar("Row", bound=Model)
+
+
+def may(user: Any, permission: str) -> bool:
+    """One of the tagger's permissions. As in the admin, who may change may also view."""
+    return any(
+        user.has_perm(f"tagger.{name}") for name in {permission, permission.replace("view_", "change_")}
+    )
+
+
+class Viewer:
+    """The source's rows, narrowed to the questions that `user` may see. None is the site's own code."""
+
+    def __init__(self, source: Source, user: Any = None) -> None:
+        self.source, self.user = source, user
+
+    @cached_property
+    def sees_all(self) -> bool:
+        if self._is_unrestricted:
+            return True
+        return not self.source.questions().filter(~Exists(self._allowed.filter(pk=OuterRef("pk")))).exists()
+
+    @cached_property
+    def _is_unrestricted(self) -> bool:
+        """The host's hook adds no condition to the source's queryset, which spares every query a join."""
+        ours, theirs = self.source.questions().query, self._allowed.query
+        return bool(ours.where == theirs.where)
+
+    @cached_property
+    def _allowed(self) -> QuerySet[Any]:
+        questions = self.source.questions()
+        allowed = questions if self.user is None else self.source.visible_to(self.user).using(self.source.db)
+        # A union or a slice takes no further filter.
+        is_plain = not allowed.query.combinator and not allowed.query.is_sliced
+        return allowed if is_plain else questions.filter(pk__in=allowed.values("pk"))
+
+    def questions(self) -> QuerySet[Any]:
+        questions = self.source.questions()
+        return questions if self._is_unrestricted else questions.filter(pk__in=self._allowed.values("pk"))
+
+    def narrow(self, rows: QuerySet[Row], via: str = "item__") -> QuerySet[Row]:
+        """Keep the rows whose `source` and `key`, found under the prefix `via`, name a visible question."""
+        rows = rows.using(self.source.db)
+        if self._is_unrestricted and not self.source.questions().query.where:
+            return rows
+        # Another source's keys may not be of this type, so the cast must never meet them.
+        ours = Exact(OuterRef(f"{via}source"), self.source.name)
+        pk = Case(When(ours, then=Cast(OuterRef(f"{via}key"), self.source.model._meta.pk)))
+        return rows.filter(Exists(self.questions().filter(pk=pk)))
+
+    def items(self) -> QuerySet[Item]:
+        return self.narrow(Item.objects.filter(source=self.source.name), "")
+
+    def entries(self) -> QuerySet[Assignment]:
+        return self.narrow(Assignment.objects.filter(source=self.source.name))
+
+    def decisions(self) -> QuerySet[Decision]:
+        return self.narrow(Decision.objects.filter(item__source=self.source.name))
+
+    def queued(self) -> QuerySet[OutboxEntry]:
+        return self.narrow(OutboxEntry.objects.filter(source=self.source.name), "")
+
+    def runs(self) -> QuerySet[Run]:
+        """Another person's run counts questions that this one may not see."""
+        runs = Run.objects.using(self.source.db).filter(source=self.source.name)
+        return runs if self.sees_all else runs.filter(started_by=self.user.get_username())
+
+    def visible(self, keys: Iterable[str]) -> list[str]:
+        """Those of `keys` that name a visible question, in their order."""
+        keys = [key for key in dict.fromkeys(keys) if self._is_key(key)]
+        rows = self.questions().filter(pk__in=self.source.pks(keys)).order_by()
+        found = set(map(str, rows.values_list("pk", flat=True)))
+        return [key for key in keys if key in found]
+
+    def texts(self, keys: Iterable[str]) -> dict[str, tuple[str, str]]:
+        """The title and body of each visible question, as the tagger reads them. Blank if that fails."""
+        keys = self.visible(keys)
+        found = read_texts(self.source, keys).found
+        return {
+            key: (clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body))
+            if (text := found.get(key))
+            else ("", "")
+            for key in keys
+        }
+
+    def titles(self, keys: Iterable[str]) -> dict[str, str]:
+        keys = self.visible(keys)
+        found = read_texts(self.source, keys).found
+        return {
+            key: (key in found and clean(found[key].title, MAX_TITLE_CHARACTERS)) or f"#{key}" for key in keys
+        }
+
+    def _is_key(self, key: str) -> bool:
+        try:
+            return key.isprintable() and str(self.source.pks([key])[0]) == key
+        except ValidationError:
+            return False

@@ -1,0 +1,63 @@
+// Small behaviours that any of the tagger's admin pages can ask for with a data attribute.
+"use strict";
+{
+  const POLL_MILLISECONDS = 1000;
+  const TYPING_PAUSE_MILLISECONDS = 500;
+
+  // data-tagger-load="url" fills an element. It asks again while the answer holds [data-tagger-again].
+  async function load(element) {
+    const response = await fetch(element.dataset.taggerLoad).catch(() => null);
+    if (response?.redirected) return location.reload(); // signed out
+    if (response?.ok) {
+      const html = await response.text();
+      if (html !== element.shown) element.innerHTML = element.shown = html;
+    }
+    if (element.querySelector("[data-tagger-again]")) setTimeout(load, POLL_MILLISECONDS, element);
+  }
+  document.querySelectorAll("[data-tagger-load]").forEach(load);
+
+  // data-tagger-preview="url" shows what the form around it would do, as it is edited.
+  for (const element of document.querySelectorAll("[data-tagger-preview]")) {
+    const form = element.closest("form");
+    let timer, turn = 0;
+    const preview = async () => {
+      const mine = ++turn;
+      const request = { method: "POST", body: new FormData(form) };
+      const response = await fetch(element.dataset.taggerPreview, request).catch(() => null);
+      const html = response?.ok && !response.redirected ? await response.text() : "";
+      if (mine !== turn) return;
+      element.removeAttribute("aria-busy");
+      if (html) element.innerHTML = html;
+      else element.textContent = element.dataset.failed;
+    };
+    form.addEventListener("input", () => {
+      element.setAttribute("aria-busy", "true");
+      clearTimeout(timer);
+      timer = setTimeout(preview, TYPING_PAUSE_MILLISECONDS);
+    });
+  }
+
+  // data-tagger-names="url" completes tag names in an input.
+  document.querySelectorAll("input[data-tagger-names]").forEach((input, number) => {
+    const list = Object.assign(document.createElement("datalist"), { id: `tagger-names-${number}` });
+    input.after(list);
+    input.setAttribute("list", list.id);
+    const complete = async () => {
+      const typed = input.value;
+      const response = await fetch(`${input.dataset.taggerNames}?q=${encodeURIComponent(typed)}`);
+      const { tags } = await response.json();
+      if (typed === input.value) list.replaceChildren(...tags.map((tag) => new Option("", tag.name)));
+    };
+    input.addEventListener("input", complete);
+    input.addEventListener("focus", complete);
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (target.matches("[data-tagger-go]")) location.assign(target.value);
+  });
+
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.taggerConfirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+}
