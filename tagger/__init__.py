@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tagger.encoders import EncoderError
     from tagger.pipeline.api import retag, undo
     from tagger.pipeline.catalog import configure_tag
     from tagger.pipeline.decisions import Conflict, Refused, accept, reject
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
 _MODULES = {
+    "encoders": ["EncoderError"],
     "pipeline.api": ["retag", "undo"],
     "pipeline.catalog": ["configure_tag"],
     "pipeline.decisions": ["Conflict", "Refused", "accept", "reject"],
@@ -37,6 +39,7 @@ _MODULES = {
 
 __all__ = [
     "Conflict",
+    "EncoderError",
     "Refused",
     "Source",
     "Suggestion",

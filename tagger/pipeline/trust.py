@@ -31,7 +31,7 @@ def measured_precision(source: Source) -> dict[int, Precision]:
     checked = Assignment.objects.using(source.db).filter(
         source=source.name, spot_check=True, state__in=[ACCEPTED, REJECTED], decided_at__isnull=False
     )
-    counts = checked.values_list("tag").annotate(Count("pk", filter=Q(state=ACCEPTED)), total=Count("pk"))
+    counts = checked.values_list("tag").annotate(right=Count("pk", filter=Q(state=ACCEPTED)), total=Count("pk"))
     return {tag: Precision(right, total) for tag, right, total in counts}
 
 

@@ -14,7 +14,7 @@ MAX_RAW_CHARACTERS = 200_000
 
 # Repeats are bounded, so that unclosed markup costs linear time. A pattern runs only where its cue occurs.
 _MARKUP = [
-    ("data:", re.compile(r"data:[\w/+.-]{1,60};base64,[\w+/=]*")),
+    ("data:", re.compile(r"\(?data:[\w/+.-]{1,60};base64,[\w+/=]*\)?")),
     ("<!--", re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)),
     ("</", re.compile(r"<(script|style|svg)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)),
     ("<", re.compile(r"</?[a-zA-Z][\w:-]{0,30}(?:\s[^<>]{0,2000})?/?>")),

@@ -72,10 +72,12 @@ class Host:
     def states(self, question):
         return dict(self.entries(question).values_list("tag__name", "state"))
 
-    def open_form(self, question=None):
+    def open_form(self, question=None, offering=None):
         """Returns a function that submits the form as it was opened, with these tags ticked."""
         source, name = self.source, self.source.tags_field
         form_class = forms.modelform_factory(source.model, TagDecisionsMixin, fields=[self.title_field, name])
+        if offering is not None:
+            form_class.base_fields[name].queryset = offering
         hidden = form_class(instance=question)["tagger_shown"].value()
 
         def submit(*names, title=None, user="moderator"):
@@ -102,3 +104,9 @@ HOSTS = {
     "projects": Host("categories", tag_values={"type": "category"}),
     "own vectors": Host(Paper),
 }
+
+
+def stocked(host):
+    for name in TOPICS:
+        host.make_tag(name)
+    return host

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.hosts.drivers import HOSTS, TOPICS
-
-
-def stocked(host):
-    for name in TOPICS:
-        host.make_tag(name)
-    return host
+from tests.hosts.drivers import HOSTS, stocked
 
 
 @pytest.fixture(params=HOSTS)
