@@ -32,7 +32,7 @@ class _Publisher:
     def __init__(self) -> None:
         self._pending: deque[str] = deque(maxlen=100)
         self._changed = threading.Condition()
-        self._busy = False
+        self._busy = self._failing = False
         self._thread: threading.Thread | None = None
         self._connection: Any = None
 
@@ -72,8 +72,11 @@ class _Publisher:
         try:
             path = get_settings().DISPATCH
             (import_string(path) if path else self._send_to_celery)(work)
+            self._failing = False
         except Exception as error:
-            logger.warning("Could not wake a worker (%s). The sweep will catch up.", error)
+            if not self._failing:  # one line for an outage, not one for each save
+                logger.warning("Could not wake a worker (%s). The sweep will catch up.", error)
+            self._failing = True
         finally:
             with self._changed:
                 self._busy = False

@@ -1,0 +1,1 @@
+"""Speed, measured side by side. docs/benchmarks.md has the figures."""

@@ -1,0 +1,117 @@
+"""Bulk runs on large synthetic sites, against the tagger's own cold rate in the same run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.scratch import celery_worker, manage, read_rows, scratch_site, seconds_of, show
+
+CORES = os.cpu_count() or 1
+Rows = list[dict[str, Any]]
+
+
+def cold_rate(rows: Rows, tags: int) -> float:
+    import tagger
+    from benchmarks.speed import runs, synthetic
+
+    synthetic.add_tags(rows, tags)
+    training = manage("tagger_train")
+    tagger.suggest("Loads the new model")
+    runs.forget_machine_tags(and_vectors=True)
+    rate = runs.inline_rate()
+    first = f"(first training: {training.seconds:.0f} s, {training.peak_megabytes:.0f} MB)"
+    show(f"No vectors stored, {len(rows):,} questions, {tags:,} tags", f"{rate:,.0f} questions/s {first}")
+    return rate
+
+
+def stored_vectors(rows: Rows, size: int, cold: float) -> None:
+    from questions.models import Question
+
+    import tagger
+    from benchmarks.speed import runs, synthetic
+    from tagger.models import Assignment, Run
+
+    def report(label: str, rate: float) -> None:
+        show(label, f"{rate:,.0f} questions/s ({rate / cold:.1f}x cold)")
+
+    synthetic.grow(len(rows), size)
+    tagger.train()
+    runs.forget_machine_tags(and_vectors=False)
+    report(f"Stored vectors, {size:,} questions, every tag still to write", runs.inline_rate())
+    show(
+        "  rows written",
+        f"{Assignment.objects.count():,} entries, {Question.tags.through.objects.count():,} links",
+    )
+    runs.sql("VACUUM ANALYZE")
+    report("The same again, when nothing changes", runs.inline_rate())
+    first = Run.objects.order_by("-pk")[1]
+    report("Undoing the first run", size / seconds_of(lambda: tagger.undo(first, inline=True)))
+    runs.sql("VACUUM ANALYZE")
+    report("A dry run", runs.inline_rate(dry_run=True))
+    with celery_worker(CORES):
+        runs.wait_until_idle()
+        runs.celery_rate(questions=Question.objects.filter(pk__lte=len(rows)), dry_run=True)
+        report("Through Celery, every tag still to write", runs.celery_rate())
+        report("Through Celery, when nothing changes", runs.celery_rate())
+
+
+def backfill(rows: Rows, size: int) -> None:
+    from questions.models import Question, Tag
+
+    import tagger
+    from benchmarks.speed import runs, synthetic
+
+    synthetic.grow(len(rows), size)
+    tag = Tag.objects.create(name="Space exploration")
+    show(f"Training with {size:,} questions", f"{seconds_of(tagger.train):.0f} s")
+    with celery_worker(CORES) as peak:
+        runs.wait_until_idle()
+        runs.celery_rate(questions=Question.objects.filter(pk__lte=size // 10), tags=[tag], dry_run=True)
+        early = peak()
+        rate = runs.celery_rate(tags=[tag])
+        show(f"Backfill of one tag over {size:,} questions, through Celery", f"{rate:,.0f} questions/s")
+        show("  largest worker after a tenth of that, and after all", f"{early:.0f} MB, {peak():.0f} MB")
+
+
+def saves_during_a_run(rows: Rows) -> None:
+    import tagger
+    from benchmarks.speed import runs
+
+    with celery_worker(1):
+        runs.wait_until_idle()
+        runs.save_to_tag(rows[:2], 0)
+        for label in ("stored vectors", "no vectors stored"):
+            run = tagger.retag()
+            median, p95 = runs.save_to_tag(rows[:40], 0.05)
+            run.refresh_from_db()
+            assert run.is_active, "the run ended before the saves did"
+            tagger.cancel(run)
+            show(f"Save to tag during a run, one worker, {label}", f"{median:.0f} ms, p95 {p95:.0f} ms")
+            runs.sql("TRUNCATE tagger_questionvector")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["archive", "vocabulary"])
+    parser.add_argument("dataset", type=Path, help="A folder with questions.jsonl.")
+    parser.add_argument("--size", type=int, default=100_000, help="The backfill is over ten times as many.")
+    options = parser.parse_args()
+    rows = read_rows(options.dataset / "questions.jsonl")
+    with scratch_site():
+        from questions.models import Question
+
+        Question.objects.bulk_create(Question(title=row["title"], body=row["body"]) for row in rows)
+        cold = cold_rate(rows, 200)
+        if options.part == "vocabulary":
+            show("  share of the rate with 200 tags", f"{cold_rate(rows, 20_000) / cold:.2f}")
+        else:
+            stored_vectors(rows, options.size, cold)
+            backfill(rows, 10 * options.size)
+            saves_during_a_run(rows)
+
+
+if __name__ == "__main__":
+    main()
