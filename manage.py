@@ -17,7 +17,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     # Leave through the `with` below, so that the services are stopped.
     for name in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(name, lambda number, frame: sys.exit(128 + number))
+        if signal.getsignal(name) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
+            signal.signal(name, lambda number, frame: sys.exit(128 + number))
     database, broker = (not os.environ.get(name) for name in ("DATABASE_URL", "CELERY_BROKER_URL"))
     with ExitStack() as stack:
         if database or broker:

@@ -44,6 +44,6 @@ def test_a_question_asked_on_the_demo_gets_its_tag(demo, browser, tmp_path):
 
     sockets = (tmp_path / "services" / "sockets").readlink()
     demo.send_signal(signal.SIGINT)
-    assert demo.stdout.read() == ""  # ends only once no process of the demo holds the pipe
-    assert demo.wait() == 0
+    demo.communicate(timeout=60)  # returns only once no process of the demo holds the pipe
+    assert demo.returncode == 0
     assert not sockets.exists()

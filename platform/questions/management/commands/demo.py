@@ -36,6 +36,7 @@ class Command(BaseCommand):
         if load_only:
             self.stdout.write(_prepare())
             return
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background job ignores it
         with _listen(port) as listener:
             account = _prepare()
             web = [*GUNICORN, f"--bind=fd://{listener.fileno()}", "--threads=8", "--log-level=warning"]
