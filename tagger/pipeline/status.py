@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Count, Min, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tagger.conf import get_settings
-from tagger.models import Assignment, Job, ModelVersion, OutboxEntry, Run, SourceState
-from tagger.pipeline import jobs, outbox, runs, versions
-from tagger.pipeline.catalog import get_catalog
+from tagger.models import Job, ModelVersion, OutboxEntry, Run, SourceState
+from tagger.pipeline import jobs, outbox, versions
 from tagger.pipeline.encoders import Recipe, configured_recipe
 from tagger.pipeline.items import has_tags
+from tagger.pipeline.visibility import Viewer
 from tagger.sources import Source
 
 STALLED_AFTER = timedelta(minutes=2)
@@ -57,16 +58,17 @@ class Status:
         return found
 
 
-def status_of(source: Source) -> Status:
+def status_of(source: Source, user: Any = None) -> Status:
+    """With `user`, of the questions that they may see."""
+    viewer = Viewer(source, user)
     version, recipe = versions.live_version(source), configured_recipe(source)
     serving = Recipe.of(version.encoder) if version else recipe
-    catalog, queue = get_catalog(source, store=False), outbox.entries_of(source)
+    catalog, queue = viewer.catalog, outbox.entries_of(source) if user is None else viewer.queued()
     waiting = queue.aggregate(
         backlog=Count("pk", filter=Q(error="")),
         oldest=Min("created_at", filter=Q(error="")),
         failed=Count("pk", filter=~Q(error="")),
     )
-    entries = Assignment.objects.using(source.db).filter(source=source.name)
     return Status(
         source=source,
         encoder=serving.model,
@@ -74,15 +76,15 @@ def status_of(source: Source) -> Status:
         version=version,
         tags=len(catalog.tags),
         paused_tags=[tag.name for tag in catalog.tags if tag.paused],
-        questions=source.questions().count(),
-        tagged=source.questions().filter(has_tags(source)).count(),
-        states=dict(entries.values_list("state").annotate(count=Count("*"))),
+        questions=viewer.questions().count(),
+        tagged=viewer.questions().filter(has_tags(source)).count(),
+        states=dict(viewer.entries().values_list("state").annotate(count=Count("*"))),
         backlog=waiting["backlog"],
         oldest_queued=waiting["oldest"],
         failure_count=waiting["failed"],
         failures=list(queue.exclude(error="").order_by("-pk")[:FAILURES_SHOWN]),
         failed_jobs=list(jobs.jobs_of(source).exclude(error="")),
-        active_runs=list(runs.runs_of(source).filter(status__in=Run.ACTIVE)),
+        active_runs=list(viewer.runs().filter(status__in=Run.ACTIVE)),
         swept_at=SourceState.objects.using(source.db)
         .filter(source=source.name)
         .values_list("swept_at", flat=True)

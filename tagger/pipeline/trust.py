@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from tagger.models import Assignment, Decision, TagProfile
@@ -26,12 +26,14 @@ class Precision(NamedTuple):
     checked: int
 
 
-def measured_precision(source: Source) -> dict[int, Precision]:
+def measured_precision(source: Source, entries: QuerySet[Assignment] | None = None) -> dict[int, Precision]:
     """By tag id, from the random sample of applied tags that moderators have reviewed."""
-    checked = Assignment.objects.using(source.db).filter(
+    checked = (Assignment.objects.using(source.db) if entries is None else entries).filter(
         source=source.name, spot_check=True, state__in=[ACCEPTED, REJECTED], decided_at__isnull=False
     )
-    counts = checked.values_list("tag").annotate(right=Count("pk", filter=Q(state=ACCEPTED)), total=Count("pk"))
+    counts = checked.values_list("tag").annotate(
+        right=Count("pk", filter=Q(state=ACCEPTED)), total=Count("pk")
+    )
     return {tag: Precision(right, total) for tag, right, total in counts}
 
 

@@ -10,19 +10,24 @@ from django.core.exceptions import ValidationError
 from django.db.models import Case, Exists, Model, OuterRef, QuerySet, When
 from django.db.models.functions import Cast
 from django.db.models.lookups import Exact
+from django.utils.translation import gettext as _
 
 from tagger.models import Assignment, Decision, Item, OutboxEntry, Run
+from tagger.pipeline.catalog import Catalog, get_catalog, profiles_of
 from tagger.sources import Source, read_texts
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
 
 Row = TypeVar("Row", bound=Model)
 
 
+class NotFound(LookupError):
+    """It is missing or hidden, and the two look alike."""
+
+
 def may(user: Any, permission: str) -> bool:
-    """One of the tagger's permissions. As in the admin, who may change may also view."""
-    return any(
-        user.has_perm(f"tagger.{name}") for name in {permission, permission.replace("view_", "change_")}
-    )
+    """One of the tagger's permissions. Who may change or add may also view."""
+    names = {permission.replace("view_", action) for action in ("view_", "change_", "add_")}
+    return any(user.has_perm(f"tagger.{name}") for name in names)
 
 
 class Viewer:
@@ -51,6 +56,15 @@ class Viewer:
         is_plain = not allowed.query.combinator and not allowed.query.is_sliced
         return allowed if is_plain else questions.filter(pk__in=allowed.values("pk"))
 
+    @cached_property
+    def catalog(self) -> Catalog:
+        return get_catalog(self.source, store=False)
+
+    @cached_property
+    def former_tags(self) -> set[int]:
+        """The ids of tags that have left the vocabulary, whose entries rest in the ledger."""
+        return set(profiles_of(self.source).values_list("pk", flat=True)) - self.catalog.by_id.keys()
+
     def questions(self) -> QuerySet[Any]:
         questions = self.source.questions()
         return questions if self._is_unrestricted else questions.filter(pk__in=self._allowed.values("pk"))
@@ -69,10 +83,14 @@ class Viewer:
         return self.narrow(Item.objects.filter(source=self.source.name), "")
 
     def entries(self) -> QuerySet[Assignment]:
-        return self.narrow(Assignment.objects.filter(source=self.source.name))
+        return self.narrow(Assignment.objects.filter(source=self.source.name)).exclude(
+            tag__in=self.former_tags
+        )
 
     def decisions(self) -> QuerySet[Decision]:
-        return self.narrow(Decision.objects.filter(item__source=self.source.name))
+        return self.narrow(Decision.objects.filter(item__source=self.source.name)).exclude(
+            tag__in=self.former_tags
+        )
 
     def queued(self) -> QuerySet[OutboxEntry]:
         return self.narrow(OutboxEntry.objects.filter(source=self.source.name), "")
@@ -88,6 +106,10 @@ class Viewer:
         rows = self.questions().filter(pk__in=self.source.pks(keys)).order_by()
         found = set(map(str, rows.values_list("pk", flat=True)))
         return [key for key in keys if key in found]
+
+    def require(self, key: str) -> None:
+        if not self.visible([key]):
+            raise NotFound(_("There is no such question."))
 
     def texts(self, keys: Iterable[str]) -> dict[str, tuple[str, str]]:
         """The title and body of each visible question, as the tagger reads them. Blank if that fails."""
