@@ -10,9 +10,11 @@ class TaggerConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from tagger import checks, receivers  # noqa: F401  (the checks register themselves)
+        from tagger import checks, conf, receivers  # noqa: F401  (the checks register themselves)
         from tagger.pipeline import web  # noqa: F401  (as does its receiver)
 
+        if not conf.problems() and not conf.get_settings().DISPATCH:
+            from tagger import tasks  # noqa: F401  (also for a Celery app that doesn't autodiscover)
         autodiscover_modules("tagging")
         receivers.connect_all()
         post_migrate.connect(receivers.mark_archives, sender=self)

@@ -1,4 +1,4 @@
-"""System checks. docs/checks.md lists them."""
+"""System checks. docs/settings.md lists them."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
     return found
 
 
-def _check_paths() -> Iterator[checks.Error]:
+def _check_paths() -> Iterator[checks.CheckMessage]:
     options = conf.get_settings()
     if options.DISPATCH:
         try:
@@ -48,6 +48,12 @@ def _check_paths() -> Iterator[checks.Error]:
         except ImportError as error:
             hint = "Name a function that takes one string and has a worker pass it to tagger.work()."
             yield checks.Error(f"TAGGER['DISPATCH'] can't be imported: {error}", hint, id="tagger.E002")
+    else:
+        from celery import current_app
+
+        if not (current_app.conf.broker_write_url or current_app.conf.task_always_eager):
+            hint = "Import your Celery app in your project's __init__.py, or set TAGGER['DISPATCH']."
+            yield checks.Warning("Celery has no broker, so no worker hears of saves.", hint, id="tagger.W002")
     if isinstance(options.CACHE_DIR, str | Path) and Path(options.CACHE_DIR).is_file():
         yield checks.Error("TAGGER['CACHE_DIR'] is a file.", "Name a folder.", id="tagger.E002")
 

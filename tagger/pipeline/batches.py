@@ -74,6 +74,8 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
         if run.status == Run.Status.PREPARING:
             train(source, progress=preparing)
             runs.release_prepared(source, wake=False)
+        if progress:
+            progress(0, run.total)
         # While one thread waits for the database, another encodes or scores.
         helpers = 0 if connections[source.db].in_atomic_block else thread_count()
         while open_batches(source).filter(run=run).exists():

@@ -73,6 +73,7 @@ def train(
         if progress:
             progress(done, total)
 
+    tick(0)
     labelled = examples.read_labelled(
         source, catalog, examples.read_vectors(source, embedder, labelled_keys, tick)
     )

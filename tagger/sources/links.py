@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import connections
 from django.db.models import ManyToManyField, ManyToManyRel, Model, QuerySet
 
 
@@ -32,7 +33,11 @@ class Relation:
         links = self.links(db).filter(**{f"{self.question_column}__in": question_pks})
         return list(links.values_list(self.question_column, self.tag_column))
 
-    def add(self, db: str, pairs: Iterable[tuple[Any, Any]]) -> None:
+    def add(self, db: str, pairs: Sequence[tuple[Any, Any]]) -> None:
+        """A conflict is a person adding the same link just now. The caller's next try sees it as theirs."""
+        if self.through._meta.auto_created:
+            self._add_plain(db, pairs)
+            return
         scope = self.scope(db)
         links = [
             self.through(
@@ -42,8 +47,19 @@ class Relation:
             )
             for question, tag in pairs
         ]
-        # A conflict is a person adding the same link just now. The caller starts over and sees it as theirs.
         self.through._base_manager.using(db).bulk_create(links)
+
+    def _add_plain(self, db: str, pairs: Sequence[tuple[Any, Any]]) -> None:
+        """Two columns need no model instances, which cost more than the insert."""
+        connection, options = connections[db], self.through._meta
+        ends: list[Any] = [options.get_field(column) for column in (self.question_column, self.tag_column)]
+        table, *columns = map(connection.ops.quote_name, [options.db_table, *(end.column for end in ends)])
+        arrays = ", ".join(f"%s::{end.db_type(connection)}[]" for end in ends)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM unnest({arrays})",
+                [[str(pair[side]) for pair in pairs] for side in (0, 1)],
+            )
 
     def remove(self, db: str, pairs: Iterable[tuple[Any, Any]]) -> None:
         questions_by_tag = defaultdict(list)
