@@ -26,7 +26,7 @@ def wilson_interval(right: int, count: int) -> Point | None:
         return None
     z = 1.96
     centre, spread = right + z * z / 2, z * math.sqrt(right * (count - right) / count + z * z / 4)
-    return max(0, (centre - spread) / (count + z * z)), min(1, round((centre + spread) / (count + z * z), 9))
+    return round(abs(centre - spread) / (count + z * z), 4), round((centre + spread) / (count + z * z), 4)
 
 
 def figures(outcomes: Outcomes, target_precision: float) -> Figures:
@@ -50,7 +50,9 @@ def figures(outcomes: Outcomes, target_precision: float) -> Figures:
 
 def method(name: str, outcomes: Outcomes, target_precision: float) -> Method:
     sweep = Sweep.of(outcomes)
-    curves = _thinned(sweep.recall, sweep.precision), _thinned(*sweep.roc())
+    # The precision of the first few pairs is noise.
+    steady = sweep.passed >= sweep.positives / CURVE_POINTS
+    curves = _thinned(sweep.recall[steady], sweep.precision[steady]), _thinned(*sweep.roc())
     return Method(name, figures(outcomes, target_precision), *curves)
 
 

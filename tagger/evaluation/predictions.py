@@ -53,7 +53,7 @@ class Outcomes(Predictions):
 
     @property
     def applied(self) -> Array:
-        return self.levels == APPLIED
+        return self.levels >= APPLIED
 
     def per_tag(self, pairs: Array) -> Array:
         return np.bincount(self.tags[pairs], minlength=self.labels.marks.shape[1])

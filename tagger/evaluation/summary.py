@@ -44,7 +44,8 @@ def answer(results: Results) -> str:
     applied = results.applied
     if not applied.count:
         return "It would apply no tags by itself yet."
-    tagged = f"It would tag {percent(applied.coverage)} of new questions by itself"
+    subject = "Judging by a small test, it" if results.setup.test < SMALL_TEST else "It"
+    tagged = f"{subject} would tag {percent(applied.coverage)} of new questions by itself"
     if applied.precision is None:
         return f"{tagged}, but people have judged none of those tags."
     return f"{tagged}, and {percent(applied.precision)} of those tags are ones that people chose too."

@@ -34,7 +34,7 @@ class Sweep:
 
     @property
     def precision(self) -> Array:
-        return self.right / np.maximum(self.passed, 1)
+        return np.divide(self.right, self.passed)
 
     @property
     def recall(self) -> Array:
@@ -42,7 +42,8 @@ class Sweep:
 
     @property
     def f1(self) -> Array:
-        return 2 * self.right / (self.passed + self.positives)
+        scores: Array = 2 * self.right / (self.passed + self.positives)
+        return scores
 
     def roc(self) -> tuple[Array, Array]:
         """False and true positive rates. The last step, to (1, 1), takes in the unlisted pairs."""

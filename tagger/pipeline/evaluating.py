@@ -22,6 +22,7 @@ from tagger.pipeline.history import History
 from tagger.pipeline.slices import slices
 from tagger.pipeline.training import Progress, Trainer
 from tagger.sources import Source, Text, read_texts
+from tagger.text.cleanup import MAX_TITLE_CHARACTERS
 
 LEARNING_STEPS = (0, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 _LEVELS = (rules.NONE, rules.SUGGESTED, rules.APPLIED)
@@ -50,8 +51,8 @@ def evaluate(history: History, precision: float, progress: Progress | None = Non
 
     def describe(row: int) -> tuple[str, str]:
         key = history.test_keys[row]
-        title, body = next(_texts(history.source, [key]))
-        return str(history.places[key].id), title or body[:200]
+        text = next(_texts(history.source, [key]))
+        return str(history.places[key].id), (text.title or text.body)[:MAX_TITLE_CHARACTERS]
 
     names, setup = [tag.name for tag in history.catalog.tags], _setup(history, precision)
     mistakes = Mistakes(outcomes, names, describe)
@@ -112,7 +113,7 @@ def _may_apply(history: History, labelled: int) -> bool:
 
 def _baseline_task(history: History) -> baselines.Task:
     labelled, start = history.labelled, max(0, history.cut - baselines.MAX_HISTORY)
-    texts = map("\n".join, _texts(history.source, labelled.keys[start:]))
+    texts = ("\n".join(cleaned(text)) for text in _texts(history.source, labelled.keys[start:]))
     words = baselines.count_words(texts, history.embedder.language)
     sample, cut = baselines.Sample(labelled.questions.vectors[start:], words), history.cut - start
     names = {i: tag.name for i, tag in enumerate(history.catalog.tags) if tag.mode != TagProfile.Mode.OFF}
@@ -126,11 +127,11 @@ def _baseline_task(history: History) -> baselines.Task:
     )
 
 
-def _texts(source: Source, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _texts(source: Source, keys: Sequence[str]) -> Iterator[Text]:
     """A question that was deleted meanwhile reads as empty."""
     for part in slices(keys, examples.QUESTIONS_PER_STEP):
         found = read_texts(source, part).found
-        yield from (cleaned(found.get(key) or Text.of("")) for key in part)
+        yield from (found.get(key) or Text.of("") for key in part)
 
 
 def _setup(history: History, precision: float) -> Setup:

@@ -63,7 +63,7 @@ class Command(SourceCommand):
         else:
             self._tables(results)
         try:
-            path.write_text(report.render(results), encoding="utf-8")
+            path.write_text(report.render(results), encoding="utf-8", errors="replace")
         except OSError as error:
             raise CommandError(f"Can't write {path}: {error.strerror}.") from error
         if self.verbosity:
