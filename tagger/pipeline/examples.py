@@ -9,7 +9,8 @@ from datetime import datetime
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from scipy import sparse
 
 from tagger import scoring
@@ -68,8 +69,11 @@ def read_vectors(
 
 
 def labelled_keys(source: Source) -> list[str]:
-    newest = _labelled(source, True).order_by("-pk").values_list("key", flat=True)[: scoring.MAX_LABELLED]
-    return list(newest)[::-1]
+    """The newest that fit in a training, oldest first."""
+    labelled = _labelled(source, True).filter(key=Cast(OuterRef("pk"), TextField()))
+    order = [F(field).desc(nulls_last=True) for field in filter(None, [source.time_field, "pk"])]
+    newest = source.questions().filter(Exists(labelled)).order_by(*order)[: scoring.MAX_LABELLED]
+    return [str(pk) for pk in newest.values_list("pk", flat=True)][::-1]
 
 
 def unlabelled_keys(source: Source) -> list[str]:

@@ -78,6 +78,12 @@ def test_an_update_leaves_what_the_file_lacks_and_is_queued(run):
     assert tagger.is_pending(after)
 
 
+def test_an_undated_row_is_as_old_as_its_neighbour(run):
+    dates = [None, "2020-01-01", "2021-01-01", None]
+    run("import_questions", [{"title": f"Question {n}", "created": date} for n, date in enumerate(dates)])
+    assert [question.created.year for question in Question.objects.order_by("pk")] == [2020, 2020, 2021, 2021]
+
+
 def test_importing_again_never_undoes_a_decision(run, tags):
     rows = [{"id": "1", "title": "A", "tags": ["Space"], "machine_tags": ["Football", "Elections"]}]
     run("import_questions", rows)

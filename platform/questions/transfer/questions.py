@@ -38,12 +38,15 @@ class QuestionImport:
     def _write(self, rows: list[QuestionRow]) -> None:
         questions = Question.objects.in_bulk([row.id for row in rows], field_name="public_id")
         added, changed = [], []
+        # Files come in order, so an undated row is as old as its neighbour, where one has a date.
+        created = next((row.created for row in rows if row.created), self._started)
         for row in rows:
+            created = row.created or created
             if question := questions.get(row.id):
                 if _update(question, row):
                     changed.append(question)
             else:
-                question = Question(public_id=str(row.id), created=self._started)
+                question = Question(public_id=str(row.id), created=created)
                 _update(question, row)
                 questions[row.id] = question
                 added.append(question)
