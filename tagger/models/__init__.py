@@ -1,5 +1,6 @@
 """The tagger's side tables. They live in the database of the model that is tagged."""
 
+from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
 from tagger.models.ledger import Assignment, Decision, Item, State
 from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
 from tagger.models.review import Overview, RequestCount
@@ -12,8 +13,11 @@ __all__ = [
     "Decision",
     "EncoderRecord",
     "EncodingRequest",
+    "Finding",
     "Item",
     "Job",
+    "KeywordProposal",
+    "MapPoint",
     "ModelVersion",
     "OutboxEntry",
     "Overview",
@@ -23,6 +27,9 @@ __all__ = [
     "RunBatch",
     "SourceState",
     "State",
+    "TagFinding",
     "TagProfile",
     "TagVector",
+    "Topic",
+    "TopicMember",
 ]

@@ -1,0 +1,143 @@
+"""What discovery and the audit found, and what people made of it."""
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from tagger.models.ledger import Item
+from tagger.models.tags import TagProfile
+
+
+class Topic(models.Model):
+    """A new search replaces the open topics. The settled ones stay, so that they are not proposed again."""
+
+    class Status(models.TextChoices):
+        PROPOSED = "proposed", _("Proposed")
+        COVERED = "covered", _("Needs no new tag")
+        CREATED = "created", _("Created")
+        MERGED = "merged", _("Merged")
+        DISMISSED = "dismissed", _("Dismissed")
+
+    SETTLED = (Status.CREATED, Status.MERGED, Status.DISMISSED)
+
+    source = models.CharField(max_length=200)
+    name = models.TextField(_("name"))
+    keywords = models.JSONField(_("keywords"), default=list)
+    #: For each word taken from the questions, the keys of some that hold it. It shows to who sees one.
+    witnesses = models.JSONField(default=dict)
+    status = models.CharField(_("status"), max_length=10, choices=Status)
+    #: The nearest tag, or the one that the topic became.
+    tag = models.ForeignKey(TagProfile, models.SET_NULL, "topics", null=True)
+    #: How much of it the site's tags cover, from 0 to 1.
+    coverage = models.FloatField()
+    #: Its place in the search that found it. Null once a later search has run.
+    rank = models.IntegerField(null=True)
+    decided_by = models.TextField(_("decided by"), blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class TopicMember(models.Model):
+    pk = models.CompositePrimaryKey("topic_id", "item_id")
+    topic = models.ForeignKey(Topic, models.CASCADE, "members", db_constraint=False, db_index=False)
+    # Rows are read through their item, so a deleted question's drops out by itself.
+    item = models.ForeignKey(Item, models.DO_NOTHING, "+", db_constraint=False, db_index=False)
+    #: How typical of the topic the question is.
+    closeness = models.FloatField()
+    asked = models.DateField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+
+class MapPoint(models.Model):
+    item = models.OneToOneField(
+        Item, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
+    )
+    source = models.CharField(max_length=200)
+    x = models.FloatField()
+    y = models.FloatField()
+    #: The question's own words that are closest to it.
+    keywords = models.JSONField(default=list)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.x:.2f}, {self.y:.2f}"
+
+
+class KeywordProposal(models.Model):
+    source = models.CharField(max_length=200)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "keyword_proposals")
+    seeds = models.JSONField(default=list)
+    #: Best first. Null until a worker has looked.
+    keywords = models.JSONField(null=True)
+    #: As for a topic.
+    witnesses = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["source", "tag"], name="tagger_keywords_tag")]
+
+    def __str__(self) -> str:
+        return f"keywords for {self.tag}"
+
+
+class Finding(models.Model):
+    """The audit doubts one tag on one question."""
+
+    class Kind(models.TextChoices):
+        WRONG = "wrong", _("Likely wrong")
+        MISSING = "missing", _("Likely missing")
+
+    source = models.CharField(max_length=200)
+    item = models.ForeignKey(Item, models.CASCADE, "findings", db_constraint=False, db_index=False)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "findings", db_constraint=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    #: That the tag is right, by a model that never saw the question's tags.
+    confidence = models.FloatField(_("confidence"))
+    doubt = models.FloatField()
+    #: A person has looked and kept the tag, so no later audit asks again.
+    dismissed = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["item", "tag"], name="tagger_finding_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.tag} {self.kind} on {self.item}"
+
+
+class TagFinding(models.Model):
+    """The audit doubts a tag, or a pair of tags."""
+
+    class Kind(models.TextChoices):
+        DUPLICATE = "duplicate", _("Near-duplicate")
+        NESTED = "nested", _("Nested")
+        UNUSED = "unused", _("Unused")
+        RISING = "rising", _("Given more readily than before")
+        FALLING = "falling", _("Given less readily than before")
+        SHIFTED = "shifted", _("Given to other subjects than before")
+
+    source = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10, choices=Kind)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "+")
+    #: Of a pair, the more used.
+    other = models.ForeignKey(TagProfile, models.CASCADE, "+", null=True)
+    strength = models.FloatField()
+    dismissed = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.tag} {self.kind}"

@@ -1,0 +1,1 @@
+"""Growing and cleaning a vocabulary: topics, the map, keywords and the audit."""
