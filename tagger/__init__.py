@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from tagger.pipeline.drafts import Suggestion, suggest
     from tagger.pipeline.draining import drain
     from tagger.pipeline.imports import import_tags, machine_tags
+    from tagger.pipeline.moderation.authoring import similar_questions
+    from tagger.pipeline.moderation.listing import list_suggestions
+    from tagger.pipeline.moderation.merging import merge_tags
+    from tagger.pipeline.moderation.reasons import explain
     from tagger.pipeline.outbox import is_pending
     from tagger.pipeline.reports import report_of
     from tagger.pipeline.runs import cancel, resume
@@ -28,6 +32,10 @@ _MODULES = {
     "pipeline.drafts": ["Suggestion", "suggest"],
     "pipeline.draining": ["drain"],
     "pipeline.imports": ["import_tags", "machine_tags"],
+    "pipeline.moderation.authoring": ["similar_questions"],
+    "pipeline.moderation.listing": ["list_suggestions"],
+    "pipeline.moderation.merging": ["merge_tags"],
+    "pipeline.moderation.reasons": ["explain"],
     "pipeline.outbox": ["is_pending"],
     "pipeline.reports": ["report_of"],
     "pipeline.runs": ["cancel", "resume"],
@@ -47,14 +55,18 @@ __all__ = [
     "cancel",
     "configure_tag",
     "drain",
+    "explain",
     "import_tags",
     "is_pending",
+    "list_suggestions",
     "machine_tags",
+    "merge_tags",
     "register",
     "reject",
     "report_of",
     "resume",
     "retag",
+    "similar_questions",
     "suggest",
     "sweep",
     "train",

@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 
 urlpatterns = [
     path("admin/", admin.site.urls),
+    path("tagger/", include("tagger.urls")),
     path("favicon.ico", RedirectView.as_view(url="/static/questions/icon.svg")),
     path("", include("questions.urls")),
 ]

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from questions.browsing import search
 from questions.models import Question, Tag
-from tagger.admin import TaggingAdminMixin
+from tagger.admin import TagAdminMixin, TaggingAdminMixin
 
 
 @admin.register(Question)
@@ -25,6 +25,6 @@ class QuestionAdmin(TaggingAdminMixin, admin.ModelAdmin):  # type: ignore[type-a
 
 
 @admin.register(Tag)
-class TagAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class TagAdmin(TagAdminMixin, admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "description"]
     search_fields = ["name"]

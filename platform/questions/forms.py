@@ -5,9 +5,12 @@ from django.utils import timezone
 
 from questions.models import Forecast, Question
 from tagger.forms import TagDecisionsMixin
+from tagger.widgets import SuggestionsField
 
 
 class QuestionForm(TagDecisionsMixin, forms.ModelForm):  # type: ignore[type-arg]
+    suggestions = SuggestionsField()
+
     class Meta:
         model = Question
         fields = ["title", "body", "closes", "tags"]

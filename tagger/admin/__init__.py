@@ -2,10 +2,11 @@
 
 from django.contrib import admin
 
-from tagger.admin import overview  # noqa: F401  (each module adds its routes)
-from tagger.admin.mixin import TaggingAdminMixin
+# Each module adds its routes.
+from tagger.admin import actions, history, overview, review, runs, tags, versions  # noqa: F401
+from tagger.admin.mixin import TagAdminMixin, TaggingAdminMixin
 from tagger.admin.sections import register
 
-__all__ = ["TaggingAdminMixin", "register"]
+__all__ = ["TagAdminMixin", "TaggingAdminMixin", "register"]
 
 register(admin.site)

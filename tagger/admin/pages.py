@@ -9,18 +9,20 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from django.contrib import admin, messages
+from django.contrib.admin.utils import quote
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
-from django.urls import reverse
+from django.urls import NoReverseMatch, reverse
 from django.utils.text import capfirst
+from django.utils.translation import gettext as _
 
 from tagger.conf import SHADOW
 from tagger.pipeline.catalog import Catalog, Tag, get_catalog
 from tagger.pipeline.decisions import Refused
-from tagger.pipeline.visibility import Viewer, may
+from tagger.pipeline.visibility import NotFound, Viewer, may
 from tagger.sources import Source, all_sources, sources_of
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -93,12 +95,22 @@ class Page:
 
     def tag(self, tag_id: int) -> Tag:
         if tag_id not in self.catalog.by_id:
-            raise Http404
+            raise NotFound(_("There is no such tag."))
         return self.catalog.by_id[tag_id]
 
     def url(self, name: str, /, *args: Any, **query: Any) -> str:
         path = reverse(f"{self.site.name}:tagger_{name}", args=[self.source.name, *args])
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
+
+    def host_url(self, model: type[Model], action: str, *keys: str) -> str:
+        """A page of the host's own admin, or empty if it has none or the user may not open it."""
+        name = f"{model._meta.app_label}_{model._meta.model_name}_{action}"
+        try:
+            url = reverse(f"{self.site.name}:{name}", args=[quote(key) for key in keys])
+        except NoReverseMatch:
+            return ""
+        allowed = self.site.get_model_admin(model).get_model_perms(self.request)
+        return url if allowed.get(action) else ""
 
     def redirect(self, name: str, /, *args: Any, message: str = "", **query: Any) -> HttpResponse:
         if message:
@@ -106,7 +118,7 @@ class Page:
         return HttpResponseRedirect(self.url(name, *args, **query))
 
     def fragment(self, template: str, /, **context: Any) -> str:
-        return render_to_string(f"tagger/{template}", {"page": self, **context})
+        return render_to_string(f"tagger/{template}", {"page": self, **context}, self.request)
 
     def render(self, template: str, title: Any, /, *, tab: str = "", **context: Any) -> TemplateResponse:
         """`tab` names the tab that a page without one of its own sits under."""
@@ -142,9 +154,12 @@ def serve(site: admin.AdminSite, route: Route, request: HttpRequest, source: str
     if request.method not in route.methods:
         return HttpResponseNotAllowed(route.methods)
     page = Page(request, site, sources_of(source)[0], route)
-    page.require(route.permission)
+    if route.permission:
+        page.require(route.permission)
     try:
         return route.view(page, **arguments)
+    except NotFound as error:
+        raise Http404(str(error)) from error
     except Refused as refusal:
         messages.error(request, str(refusal))
         return HttpResponseRedirect(page.url(home_of(route.section).name))

@@ -17,6 +17,7 @@ from tagger.pipeline.decisions import decisions_of
 from tagger.pipeline.encoders import Recipe, configured_recipe
 from tagger.pipeline.engine import scoring_tags
 from tagger.pipeline.items import forget_deleted
+from tagger.pipeline.moderation import indexing
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, all_sources
 from tagger.sources.texts import digest_of
@@ -38,6 +39,7 @@ def tidy(source: Source) -> None:
     unused = QuestionVector.objects.using(source.db).filter(created_at__lt=now - UNUSED_VECTOR_AGE)
     unused.filter(~Exists(Item.objects.filter(digest=OuterRef("digest")))).delete()
     _drop_old_phrases(source.db)
+    indexing.request_if_due(source)
 
 
 def drop_old_encoders(db: str) -> None:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from tagger.pipeline import batches, jobs, runs
 from tagger.pipeline.draining import drain
 from tagger.pipeline.encoders import thread_count
+from tagger.pipeline.moderation import indexing
 from tagger.pipeline.nudge import DRAIN, JOBS, RUN, SWEEP, nudge
 from tagger.pipeline.sweeping import sweep
 from tagger.pipeline.tidying import drop_old_encoders, tidy
@@ -55,7 +56,11 @@ def _train(source: Source, force: bool = False) -> None:
     runs.release_prepared(source)
 
 
-_JOBS: dict[str, Callable[..., object]] = {jobs.TRAIN: _train, jobs.TIDY: tidy}
+_JOBS: dict[str, Callable[..., object]] = {
+    jobs.TRAIN: _train,
+    jobs.TIDY: tidy,
+    indexing.INDEX: indexing.update_indexes,
+}
 _WORK: dict[str, Callable[[], object]] = {
     DRAIN: partial(drain, TASK_SECONDS),
     RUN: _work_on_runs,

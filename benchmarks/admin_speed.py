@@ -1,0 +1,212 @@
+"""Times the admin's pages, a decision and draft suggestions on a large synthetic site.
+
+    python -m benchmarks.admin_speed [--questions 100000]
+
+The site is the demo, grown by SQL: five suggestions a question over 200 tags of skewed frequency, and on
+every second question an applied tag or a person's. Vectors are blends of the demo's real ones. Drafts go
+through the real encoder. Requests are timed through Django's whole stack, without a network.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speed.scratch import manage, scratch_site
+
+TAGS, SUGGESTIONS_EACH = 200, 5
+PAGE_REPEATS, ACTION_REPEATS = 7, 200
+
+
+def build(total: int) -> None:
+    from django.db import connection
+
+    import tagger
+    from questions.models import Question, Tag
+    from tagger.encoders import unit
+    from tagger.models import store
+    from tagger.pipeline.engine import get_engine
+    from tagger.pipeline.moderation.indexing import update_indexes
+    from tagger.sources import Text, get_source
+
+    manage("demo", "--load-only")
+    source, chance = get_source(), np.random.default_rng(0)
+    demo = list(Question.objects.order_by("pk").values_list("title", "body"))
+    words = sorted(
+        {word for title, _ in demo for word in title.lower().split() if len(word) > 6 and word.isalpha()}
+    )
+    names = [f"{word} news" for word in words[: TAGS - Tag.objects.count()]]
+    Tag.objects.bulk_create([Tag(name=name) for name in names])
+    tagger.train()
+    embedder = get_engine(source).embedder
+    readings = embedder.read([Text.of(*row) for row in demo])
+    vectors = store.unpack([reading.vector for reading in readings])
+    first, second = chance.integers(len(demo), size=(2, total - len(demo)))
+    texts = [
+        Text.of(demo[a][0], f"{demo[a][1]} {demo[b][0]} {n}")
+        for n, (a, b) in enumerate(zip(first, second, strict=True))
+    ]
+    blends = unit(
+        vectors[first] + 0.6 * vectors[second] + chance.normal(0, 0.01, (len(texts), vectors.shape[1]))
+    )
+    stored = zip(texts, first, store.pack(blends), strict=True)
+    store.write_questions(
+        source.db, embedder.record_id or 0, {t.digest: readings[a]._replace(vector=v) for t, a, v in stored}
+    )
+    with connection.cursor() as cursor:
+        cursor.execute("DROP INDEX question_search")  # the demo's text search would take most of the set-up
+        cursor.execute(
+            _QUESTIONS,
+            [*(list(part) for part in zip(*(text[:3] for text in texts), strict=True)), source.name],
+        )
+        cursor.execute(_LEDGER, {"newest": len(demo), "tags": Tag.objects.count(), "each": SUGGESTIONS_EACH})
+        cursor.execute("VACUUM ANALYZE")
+    started = time.perf_counter()
+    update_indexes(source)
+    print(f"Built the index of similar questions in {time.perf_counter() - started:.0f} s.")
+
+
+_QUESTIONS = """
+    WITH given AS (SELECT * FROM unnest(%s::text[], %s::text[], %s::bigint[]) AS t (title, body, digest)),
+    added AS (
+        INSERT INTO questions_question (public_id, title, body, created, modified)
+        SELECT digest, title, body, now() - random() * interval '1000 days', now() FROM given
+        RETURNING id, public_id)
+    INSERT INTO tagger_item (source, key, digest, scored_digest, seen, priority)
+    SELECT %s, id, public_id::bigint, public_id::bigint, true, random() FROM added"""
+
+_LEDGER = """
+    SELECT setseed(0);
+    INSERT INTO tagger_assignment (source, item_id, tag_id, state, lost, confidence, similarity_confidence,
+                                   spot_check, decided_by, decided_at)
+    SELECT source, id, 1 + (start + 7 * n) %% %(tags)s, state, '', confidence, confidence,
+           n = %(each)s AND random() < 0.1, '',
+           CASE WHEN state = 'accepted' THEN now() - random() * interval '90 days' END
+    FROM (SELECT *, floor(%(tags)s * random() ^ 3)::int AS start
+          FROM tagger_item WHERE key::int > %(newest)s) AS item,
+         LATERAL generate_series(0, %(each)s - id %% 2) AS n,
+         LATERAL (SELECT CASE WHEN n < %(each)s THEN 'suggested'
+                              WHEN id %% 4 = 0 THEN 'applied' ELSE 'accepted' END,
+                         0.3 + 0.4 * random() + 0.3 * (n = %(each)s)::int) AS entry (state, confidence);
+    INSERT INTO questions_question_tags (question_id, tag_id)
+    SELECT item.key::int, tag.key::int FROM tagger_assignment
+    JOIN tagger_item item ON item.id = item_id JOIN tagger_tagprofile tag ON tag.id = tag_id
+    WHERE state IN ('applied', 'accepted') ON CONFLICT DO NOTHING;
+    INSERT INTO tagger_decision (item_id, tag_id, state, via, previous_state, confidence, previous,
+                                 decided_by, decided_at, undone_by)
+    SELECT item_id, tag_id, state, 'review', 'suggested', confidence, '{}', 'admin', decided_at, ''
+    FROM tagger_assignment WHERE state = 'accepted' ORDER BY decided_at"""
+
+
+def measure(label: str, requests: Iterable[Callable[[], Any]]) -> None:
+    """The first request warms the caches and the second counts queries. The rest are timed."""
+    from django.db import connection
+
+    queries: list[str] = []
+    milliseconds = []
+
+    def count(execute: Any, sql: str, *rest: Any) -> Any:
+        queries.append(sql)
+        return execute(sql, *rest)
+
+    warm, counted, *timed = requests
+    warm()
+    with connection.execute_wrapper(count):
+        counted()
+    for request in timed:
+        started = time.perf_counter()
+        response = request()
+        milliseconds.append(1000 * (time.perf_counter() - started))
+        if response.status_code != 200:
+            raise SystemExit(f"{label} answered {response.status_code}.")
+    median, p95 = statistics.median(milliseconds), np.percentile(milliseconds, 95)
+    print(f"{label:<44}{median:>10.0f}{p95:>10.0f}{len(queries):>10}", flush=True)
+
+
+def measure_all() -> None:
+    from django.contrib.auth.models import User
+    from django.db.models import Count
+    from django.test import Client
+    from django.urls import reverse
+
+    import tagger
+    from questions.models import Question
+    from tagger.models import Assignment, TagProfile
+    from tagger.sources import get_source
+
+    client = Client(headers={"host": "localhost"})
+    client.force_login(User.objects.get(username="admin"))
+    waiting = Assignment.objects.filter(state="suggested")
+    tag = TagProfile.objects.get(pk=waiting.values("tag").annotate(n=Count("*")).order_by("-n")[0]["tag"])
+    pairs = list(waiting.order_by("?").values_list("item__key", "tag")[: 2 * ACTION_REPEATS])
+    key = pairs[0][0]
+    run = tagger.retag(dry_run=True, inline=True)
+
+    def url(name: str, *args: Any) -> str:
+        return reverse(f"admin:tagger_{name}", args=[get_source().name, *args])
+
+    def get(name: str, *args: Any, **query: Any) -> Callable[[], Any]:
+        return partial(client.get, url(name, *args), query)
+
+    def post(address: str, **data: Any) -> Callable[[], Any]:
+        return partial(client.post, address, data, content_type="application/json")
+
+    edit = {"keywords": "ceasefire, treaty", "mode": "automatic"}
+    pages: dict[str, Callable[[], Any]] = {
+        "Overview": get("overview"),
+        "Review": get("review"),
+        "  its next 20 questions": post(url("cards")),
+        "  the same, for the commonest tag": post(f"{url('cards')}?tag={tag.name}"),
+        "  the same, when nothing matches": post(f"{url('cards')}?least=99"),
+        "  the same, spot checks": post(f"{url('cards')}?state=spot_check"),
+        "By tag: all tags": get("review_by_tag"),
+        "By tag: the commonest": get("review_by_tag", tag=tag.name),
+        "By tag: its last page": get("review_by_tag", tag=tag.name, p=10**6),
+        "One question": get("question", key=key),
+        "The host's question page": partial(
+            client.get, reverse("admin:questions_question_change", args=[key])
+        ),
+        "History": get("history"),
+        "Tags": get("tags"),
+        "The commonest tag": get("tag", tag.pk),
+        "  the preview of an edit": partial(client.post, url("tag_preview", tag.pk), edit),
+        "Bulk runs": get("runs"),
+        "The report of a run over everything": get("run", run.pk),
+        "Model versions": get("versions"),
+    }
+    print(f"{Question.objects.count():,} questions, {waiting.count():,} suggestions")
+    print(f"{'':<44}{'median ms':>10}{'p95 ms':>10}{'queries':>10}")
+    for label, request in pages.items():
+        measure(label, [request] * (PAGE_REPEATS + 2))
+    measure("A tag's reasons", [get("why", key=key, tag=tag) for key, tag in pairs[:ACTION_REPEATS]])
+    measure(
+        "A decision",
+        [
+            post(url("decide"), key=key, tag=tag, seen="suggested", state=["accepted", "rejected"][turn % 2])
+            for turn, (key, tag) in enumerate(pairs[ACTION_REPEATS:])
+        ],
+    )
+    drafts = Question.objects.order_by("pk").values_list("title", "body")[:ACTION_REPEATS]
+    measure(
+        "A draft's tags and similar questions",
+        [post(reverse("tagger:suggest"), title=f"Draft: {title}", body=body) for title, body in drafts],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--questions", type=int, default=100_000)
+    total = parser.parse_args().questions
+    with scratch_site():
+        build(total)
+        measure_all()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+"""The admin's forms."""
+
+from __future__ import annotations
+
+import re
+from datetime import time
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin.pages import Page
+from tagger.models import TagProfile
+from tagger.pipeline.catalog import OPTIONS, Tag
+from tagger.pipeline.moderation.filters import DOUBTED, STATES, Filter, moment
+from tagger.pipeline.rules import SUGGESTED
+
+
+def _date(label: Any) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+
+
+class PercentField(forms.FloatField):
+    """Shown from 0 to 100, and cleaned to a share."""
+
+    def __init__(self, *, least: float = 0, **kwargs: Any) -> None:
+        super().__init__(min_value=least, max_value=100, required=False, **kwargs)
+
+    def clean(self, value: Any) -> float | None:
+        percent = super().clean(value)
+        return None if percent is None else percent / 100
+
+
+class PhrasesField(forms.CharField):
+    """A list, typed one a line or with commas. Quotes let a phrase hold a comma."""
+
+    widget = forms.Textarea({"rows": 2})
+    _PLAIN = r"[^,，、\r\n]+"
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return ", ".join(word if re.fullmatch(self._PLAIN, word) else f'"{word}"' for word in value)
+
+    def clean(self, value: Any) -> list[str]:
+        parts = re.findall(rf' ?"([^"]*)"|({self._PLAIN})', super().clean(value))
+        return list(dict.fromkeys(filter(None, ((quoted or plain).strip() for quoted, plain in parts))))
+
+
+class PageForm(forms.Form):
+    """Its `tag_fields` take a tag's name, with completion, since a vocabulary can be too long to list."""
+
+    tag_fields: tuple[str, ...] = ()
+
+    def __init__(self, page: Page, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        self.page = page
+        for name in self.tag_fields:
+            self.fields[name].widget.attrs |= {
+                "data-tagger-names": page.url("tag_names"),
+                "autocomplete": "off",
+            }
+
+    def find(self, name: str) -> Tag:
+        try:
+            return self.page.catalog.find(name)
+        except LookupError:
+            raise forms.ValidationError(_("There is no tag “%(name)s”."), params={"name": name}) from None
+
+
+class FilterForm(PageForm):
+    tag_fields = ("tag",)
+    state = forms.ChoiceField(label=_("State"), choices=STATES.items(), required=False)
+    tag = forms.CharField(label=_("Tag"), required=False, strip=False)
+    least = PercentField(label=_("From %"))
+    most = PercentField(label=_("To %"))
+    since = _date(_("Since"))
+    until = _date(_("Until"))
+
+    def clean_tag(self) -> int | None:
+        return self.find(self.cleaned_data["tag"]).id if self.cleaned_data["tag"] else None
+
+    def wanted(self) -> Filter | None:
+        if not self.is_valid():
+            return None
+        return Filter(**{**self.cleaned_data, "state": self.cleaned_data["state"] or SUGGESTED})
+
+    def query(self) -> dict[str, str]:
+        return {name: self.data[name] for name in self.fields if self.data.get(name)}
+
+    def in_words(self) -> str:
+        given = {**self.query(), "state": STATES[self.cleaned_data["state"] or SUGGESTED]}
+        return ", ".join(f"{self.fields[name].label}: {value}" for name, value in given.items())
+
+
+class QueueFilterForm(FilterForm):
+    state = forms.ChoiceField(
+        label=_("State"), choices=[*STATES.items(), (DOUBTED, _("Doubted by the audit"))], required=False
+    )
+
+
+class TagForm(forms.ModelForm):  # type: ignore[type-arg]
+    keywords = PhrasesField(
+        label=_("Keywords"), required=False, help_text=_("Other words for it: with commas, or one a line.")
+    )
+    negative_keywords = PhrasesField(
+        label=_("Negative keywords"),
+        required=False,
+        help_text=_("Words that show that another sense is meant."),
+    )
+    suggest_threshold = PercentField(label=_("Suggest from (%)"), least=1)
+    apply_threshold = PercentField(label=_("Apply from (%)"), least=1)
+
+    class Meta:
+        model = TagProfile
+        fields = OPTIONS
+        widgets = {"description": forms.Textarea({"rows": 2})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        for name in ("suggest_threshold", "apply_threshold"):
+            self.initial[name] = self.initial[name] and f"{100 * self.initial[name]:g}"
+
+    def clean_keywords(self) -> list[str]:
+        """With those that a section of the page proposed, and the person ticked."""
+        ticked = [forms.CharField(required=False).clean(word) for word in self.data.getlist("add_keywords")]  # type: ignore[attr-defined]
+        return list(dict.fromkeys(filter(None, [*self.cleaned_data["keywords"], *ticked])))
+
+
+class MergeForm(PageForm):
+    tag_fields = ("into",)
+    into = forms.CharField(label=_("Merge into"), strip=False)
+
+    def clean_into(self) -> Tag:
+        return self.find(self.cleaned_data["into"])
+
+
+class RunForm(PageForm):
+    tag_fields = ("having",)
+    untagged = forms.BooleanField(label=_("Only questions without tags"), required=False)
+    having = forms.CharField(label=_("Only questions with the tag"), required=False, strip=False)
+    since = _date(_("Asked since"))
+    until = _date(_("Asked until"))
+    tags = PhrasesField(
+        label=_("Only these tags"),
+        required=False,
+        help_text=_("With commas, or one a line. The run then touches no other tag."),
+    )
+
+    def __init__(self, page: Page, *args: Any, **kwargs: Any) -> None:
+        super().__init__(page, *args, **kwargs)
+        if not page.source.time_field:
+            del self.fields["since"], self.fields["until"]
+
+    def clean_having(self) -> Tag | None:
+        return self.find(self.cleaned_data["having"]) if self.cleaned_data["having"] else None
+
+    def clean_tags(self) -> list[Tag]:
+        return [self.find(name) for name in self.cleaned_data["tags"]]
+
+    def questions(self) -> QuerySet[Any]:
+        source, data, questions = self.page.source, self.cleaned_data, self.page.viewer.questions()
+        if data["having"]:
+            links = source.relation.links(source.db).filter(**{source.relation.tag_column: data["having"].pk})
+            questions = questions.filter(pk__in=links.values(source.relation.question_column))
+        for name, lookup, at in (("since", "gte", time.min), ("until", "lte", time.max)):
+            if data.get(name):
+                questions = questions.filter(**{f"{source.time_field}__{lookup}": moment(data[name], at)})
+        return questions
+
+    def in_words(self) -> str:
+        given = [name for name in ("having", "since", "until") if self.cleaned_data.get(name)]
+        return ", ".join(f"{self.fields[name].label} {self.data[name]}" for name in given)

@@ -1,0 +1,126 @@
+"""The review pages: by question, by tag, and one question."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
+from django.db.models import Count, F
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin.forms import FilterForm, QueueFilterForm
+from tagger.admin.pages import Page, route
+from tagger.models import Assignment, Run
+from tagger.pipeline.moderation import deciding, listing, queue
+from tagger.pipeline.moderation.cards import cards_of, question_card
+from tagger.pipeline.moderation.filters import Filter
+
+QUESTIONS_PER_PAGE, TAGS_PER_PAGE = 50, 120
+
+
+@route(Assignment, "", "view_assignment", tab=_("Review"), order=20)
+def review(page: Page) -> HttpResponse:
+    form = QueueFilterForm(page, page.request.GET)
+    wanted = form.wanted()
+    count = queue.waiting(page.viewer, wanted) if wanted else 0
+    return page.render("review/queue.html", _("Review"), **_filtered(page, form, count))
+
+
+@route(Assignment, "by-tag/", "view_assignment")
+def review_by_tag(page: Page) -> HttpResponse:
+    form = FilterForm(page, page.request.GET)
+    wanted = form.wanted()
+    count = 0
+    shown: dict[str, Any] = {}
+    if wanted:
+        count, shown = _questions(page, wanted) if wanted.tag else _tags(page, form, wanted)
+    return page.render(
+        "review/by_tag.html", _("Review"), tab="review", **_filtered(page, form, count), **shown
+    )
+
+
+@route(Assignment, "question/", "view_assignment")
+def question(page: Page) -> HttpResponse:
+    card = question_card(page.viewer, page.request.GET.get("key", ""))
+    if card is None:
+        raise Http404
+    return page.render("review/question.html", _("One question"), tab="review", card=card)
+
+
+@route(Assignment, "decide-all/", "change_assignment", methods=("POST",))
+def decide_all(page: Page) -> HttpResponse:
+    page.require("add_run")
+    form, wanted = _required_filter(page)
+    kind = page.request.POST.get("kind", "")
+    if kind not in (Run.Kind.ACCEPT, Run.Kind.REJECT):
+        raise BadRequest("Say whether to accept or to reject.")
+    return page.redirect("run", deciding.decide_all(page.viewer, wanted, kind, form.in_words()).pk)
+
+
+@route(Assignment, "export/", "view_assignment")
+def export(page: Page) -> StreamingHttpResponse:
+    rows = listing.read_all(page.viewer, _required_filter(page)[1].entries(page.viewer))
+    return StreamingHttpResponse(
+        _csv_lines(rows),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": 'attachment; filename="suggestions.csv"'},
+    )
+
+
+def _required_filter(page: Page) -> tuple[FilterForm, Filter]:
+    form = FilterForm(page, page.request.GET)
+    if (wanted := form.wanted()) is None:
+        raise BadRequest(form.errors.as_text())
+    return form, wanted
+
+
+def _filtered(page: Page, form: FilterForm, count: int) -> dict[str, Any]:
+    wanted, query = form.wanted(), form.query()
+    names = ("review", "review_by_tag", "cards", "decide_all", "export")
+    return {
+        "form": form,
+        "wanted": wanted,
+        "count": count,
+        "urls": {name: page.url(name, **query) for name in names},
+        "may_decide_all": count
+        and wanted
+        and wanted.is_undecided
+        and page.may_decide
+        and page.may("add_run"),
+    }
+
+
+def _questions(page: Page, wanted: Filter) -> tuple[int, dict[str, Any]]:
+    entries = wanted.entries(page.viewer).order_by(F("confidence").desc(nulls_last=True), "pk")
+    pages = Paginator(entries.values_list("item", flat=True), QUESTIONS_PER_PAGE)
+    shown = pages.get_page(page.request.GET.get("p"))
+    key_of = dict(page.viewer.items().filter(pk__in=list(shown)).values_list("pk", "key"))
+    tag = page.tag(wanted.tag or 0)
+    asked = {(key_of[item], tag.id): wanted.state for item in shown if item in key_of}
+    cards = cards_of(page.viewer, [key for key, _tag in asked], asked, only=[tag.id])
+    return pages.count, {"tag": tag, "cards": cards, "paged": shown}
+
+
+def _tags(page: Page, form: FilterForm, wanted: Filter) -> tuple[int, dict[str, Any]]:
+    counts = dict(wanted.entries(page.viewer).values_list("tag").annotate(count=Count("*")))
+    tags = sorted((tag for tag in page.catalog.tags if tag.id in counts), key=lambda tag: -counts[tag.id])
+    shown = Paginator(tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
+    links = [(t.name, counts[t.id], page.url("review_by_tag", **form.query(), tag=t.name)) for t in shown]
+    return sum(counts.values()), {"tags": links, "paged": shown}
+
+
+def _csv_lines(rows: Iterator[listing.Listed]) -> Iterator[str]:
+    from tagger.files import spreadsheet_cell
+
+    def line(cells: Any) -> str:
+        buffer = io.StringIO()
+        csv.writer(buffer).writerow(spreadsheet_cell(c) if isinstance(c, str) else c for c in cells)
+        return buffer.getvalue()
+
+    yield "\ufeff" + line(listing.Listed._fields[1:])
+    yield from (line(row[1:]) for row in rows)

@@ -1,0 +1,141 @@
+"""Bulk runs: start one, watch it, and cancel, resume or undo it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin.forms import RunForm
+from tagger.admin.pages import Page, route
+from tagger.models import Run
+from tagger.pipeline import reports
+from tagger.pipeline.catalog import Tag
+from tagger.pipeline.moderation import deciding
+
+RUNS_PER_PAGE, TAGS_PER_PAGE = 30, 30
+MOVES = {
+    reports.ADDED: _("Added"),
+    reports.WITHDRAWN: _("Withdrawn"),
+    reports.NEWLY_SUGGESTED: _("Suggested"),
+}
+
+
+def start(
+    page: Page,
+    questions: QuerySet[Any],
+    scope: str,
+    *,
+    dry_run: bool,
+    tags: Sequence[Tag] = (),
+    untagged: bool = False,
+) -> HttpResponse:
+    from tagger.pipeline.runs import start_retag
+
+    page.require("add_run")
+    everything = gettext("all questions") if page.viewer.sees_all else gettext("all that they may see")
+    started = start_retag(
+        page.source,
+        questions=questions,
+        untagged=untagged,
+        tags=tags or None,
+        dry_run=dry_run,
+        user=page.request.user,
+        scope=scope or everything,
+    )
+    return page.redirect("run", started.pk)
+
+
+@route(Run, "", "view_run", methods=("GET", "POST"), tab=_("Bulk runs"), order=40)
+def runs(page: Page) -> HttpResponse:
+    request = page.request
+    form = RunForm(page, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        options = {name: form.cleaned_data[name] for name in ("tags", "untagged")}
+        return start(page, form.questions(), form.in_words(), dry_run="real" not in request.POST, **options)
+    paged = Paginator(page.viewer.runs().order_by("-pk"), RUNS_PER_PAGE).get_page(request.GET.get("p"))
+    rows = [(each, _tag_names(page, each)) for each in paged]
+    return page.render("runs/list.html", _("Bulk runs"), form=form, paged=paged, rows=rows)
+
+
+@route(Run, "backfill/<int:tag_id>/", "add_run", methods=("POST",))
+def backfill(page: Page, tag_id: int) -> HttpResponse:
+    dry_run = "dry_run" in page.request.POST
+    return start(page, page.viewer.questions(), "", dry_run=dry_run, tags=[page.tag(tag_id)])
+
+
+@route(Run, "<int:run_id>/", "view_run")
+def run(page: Page, run_id: int) -> HttpResponse:
+    found = get_object_or_404(page.viewer.runs(), pk=run_id)
+    state_url = page.url("run_state", run_id, p=page.request.GET.get("p", 1))
+    return page.render("runs/run.html", str(found), tab="runs", state_url=state_url, **_state(page, found))
+
+
+@route(Run, "<int:run_id>/state/", "view_run")
+def run_state(page: Page, run_id: int) -> HttpResponse:
+    found = get_object_or_404(page.viewer.runs(), pk=run_id)
+    return HttpResponse(page.fragment("runs/state.html", **_state(page, found)))
+
+
+@route(Run, "<int:run_id>/<slug:action>/", "view_run", methods=("POST",))
+def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
+    from tagger.pipeline import runs
+
+    found = get_object_or_404(page.viewer.runs(), pk=run_id)
+    for permission in _permissions(page, found):
+        page.require(permission)
+    if action == "cancel":
+        runs.cancel(found)
+    elif action == "resume":
+        runs.resume(found)
+    elif action == "undo":
+        found = deciding.undo_run(page.viewer, found)
+    elif action == "repeat" and found.kind == Run.Kind.DRY_RUN:
+        page.require("add_run")
+        found = runs.repeat(found, page.request.user)
+    else:
+        raise Http404
+    return page.redirect("run", found.pk)
+
+
+def _permissions(page: Page, run: Run) -> list[str]:
+    """Whoever may start runs may also steer their own."""
+    is_own = run.started_by == page.request.user.get_username() and page.may("add_run")
+    decides = run.kind in (Run.Kind.ACCEPT, Run.Kind.REJECT)
+    return ["change_run"] * (not is_own) + ["change_assignment"] * decides
+
+
+def _tag_names(page: Page, run: Run) -> str:
+    return ", ".join(page.catalog.by_id[tag].name for tag in run.tags or () if tag in page.catalog.by_id)
+
+
+def _state(page: Page, run: Run) -> dict[str, Any]:
+    report = reports.progress_of(run) if run.is_active else reports.report_of(run)
+    paged = Paginator(report.tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
+    titles = page.viewer.titles(key for tag in paged for keys in tag.examples.values() for key in keys)
+
+    def examples(tag: reports.TagReport) -> list[tuple[str, Any, str, str]]:
+        keys = [(kind, key) for kind in MOVES for key in tag.examples.get(kind, ())]
+        return [(kind, MOVES[kind], key, titles[key]) for kind, key in keys if key in titles]
+
+    return {
+        "run": run,
+        "tag_names": _tag_names(page, run),
+        "report": report,
+        "time_left": report.seconds_left is not None and str(timedelta(seconds=round(report.seconds_left))),
+        "totals": [(label, report.totals[kind]) for kind, label in MOVES.items()],
+        "rows": [
+            (tag.name, [tag.counts[kind] for kind in (*MOVES, reports.OTHER)], examples(tag)) for tag in paged
+        ],
+        "paged": paged,
+        "skipped": [(reports.SKIP_REASONS.get(why, why), count) for why, count in report.skipped.items()],
+        "may_steer": all(map(page.may, _permissions(page, run))),
+        "can_undo": run.kind not in (Run.Kind.DRY_RUN, Run.Kind.UNDO) and run.status != Run.Status.UNDONE,
+    }

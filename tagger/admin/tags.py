@@ -1,0 +1,166 @@
+"""The vocabulary: its list, a page for each tag, and merging."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from django.contrib.auth import get_permission_codename
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin.forms import MergeForm, TagForm
+from tagger.admin.pages import Page, route, tag_sections
+from tagger.models import TagProfile
+from tagger.pipeline import trust
+from tagger.pipeline.catalog import OPTIONS, Tag, profiles_of
+from tagger.pipeline.moderation import merging, statistics
+from tagger.pipeline.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
+
+TAGS_PER_PAGE = 100
+COLUMNS = {
+    "people": _("By people"),
+    "applied": _("Applied"),
+    "suggested": _("Suggested"),
+    "rejected": _("Rejected"),
+}
+
+
+class Figures(NamedTuple):
+    tag: Tag
+    people: int
+    applied: int
+    suggested: int
+    rejected: int
+    checks: trust.Precision
+
+    @classmethod
+    def of(cls, tag: Tag, states: Counter[str], checks: dict[int, trust.Precision]) -> Figures:
+        counts = states[GIVEN] + states[ACCEPTED], states[APPLIED], states[SUGGESTED], states[REJECTED]
+        return cls(tag, *counts, checks.get(tag.id, trust.Precision(0, 0)))
+
+    @property
+    def precision(self) -> float | None:
+        return self.checks.right / self.checks.checked if self.checks.checked else None
+
+    @property
+    def is_unused(self) -> bool:
+        """It is on and has never been proposed, as with a new tag."""
+        return self.tag.mode != TagProfile.Mode.OFF and not (
+            self.people or self.applied or self.suggested or self.rejected
+        )
+
+    @property
+    def mode(self) -> str:
+        return str(TagProfile.Mode(self.tag.mode).label)
+
+
+@route(TagProfile, "", "view_tagprofile", tab=_("Tags"), order=30)
+def tags(page: Page) -> HttpResponse:
+    typed, order = page.request.GET.get("q", "").strip(), page.request.GET.get("o", "")
+    states = statistics.states_by_tag(page.viewer)
+    checks = trust.measured_precision(page.source, page.viewer.entries())
+    found = [tag for tag in page.catalog.tags if typed.casefold() in tag.name.casefold()]
+    rows = [Figures.of(tag, states[tag.id], checks) for tag in found]
+    rows.sort(key=lambda row: (-getattr(row, order) if order in COLUMNS else 0, row.tag.name.casefold()))
+    return page.render(
+        "tags/list.html",
+        _("Tags"),
+        paged=Paginator(rows, TAGS_PER_PAGE).get_page(page.request.GET.get("p")),
+        typed=typed,
+        order=order,
+        columns=COLUMNS,
+        add_url=page.host_url(page.source.relation.tag_model, "add"),
+    )
+
+
+@route(TagProfile, "<int:tag_id>/", "view_tagprofile", methods=("GET", "POST"))
+def tag(page: Page, tag_id: int) -> HttpResponse:
+    current, form = page.tag(tag_id), _form(page, tag_id)
+    if form.is_valid():
+        form.instance.save(using=page.source.db, update_fields=OPTIONS)
+        return page.redirect("tag", tag_id, edited=1)
+    checks = trust.measured_precision(page.source, page.viewer.entries().filter(tag=tag_id))
+    return page.render(
+        "tags/tag.html",
+        current.name,
+        tab="tags",
+        tag=current,
+        form=form,
+        figures=Figures.of(current, statistics.states_by_tag(page.viewer, tag_id)[tag_id], checks),
+        sections=[section(page, current) for section in tag_sections],
+        may_merge=_may_merge(page),
+        host_url=page.host_url(page.source.relation.tag_model, "change", current.key),
+    )
+
+
+@route(TagProfile, "<int:tag_id>/preview/", "change_tagprofile", methods=("POST",))
+def tag_preview(page: Page, tag_id: int) -> HttpResponse:
+    from tagger.encoders import EncoderError
+    from tagger.pipeline.moderation.preview import preview
+
+    current, form = page.tag(tag_id), _form(page, tag_id)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        options: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in form.cleaned_data.items()}
+        if not options["description"] and not form.initial["description"]:
+            del options["description"]  # the host's own stands
+        try:
+            context["preview"] = preview(page.viewer, current._replace(**options))
+        except EncoderError as error:
+            context["error"] = error
+    return HttpResponse(page.fragment("tags/preview.html", **context))
+
+
+@route(TagProfile, "<int:tag_id>/resume/", "change_tagprofile", methods=("POST",))
+def tag_resume(page: Page, tag_id: int) -> HttpResponse:
+    trust.resume(page.source, page.tag(tag_id).id)
+    return page.redirect("tag", tag_id, message=gettext("The tag is applied automatically again."))
+
+
+@route(TagProfile, "<int:tag_id>/merge/", "delete_tagprofile", methods=("GET", "POST"))
+def tag_merge(page: Page, tag_id: int) -> HttpResponse:
+    if not _may_merge(page):
+        raise PermissionDenied
+    request, old = page.request, page.tag(tag_id)
+    form = MergeForm(page, request.POST if request.method == "POST" else None, initial=request.GET.dict())
+    if not form.is_valid():
+        title = gettext("Merge “%(name)s”") % {"name": old.name}
+        return page.render("tags/merge.html", title, tab="tags", tag=old, form=form)
+    new = form.cleaned_data["into"]
+    if merging.merge_tags(old, new, source=page.source):
+        message = gettext("“%(old)s” is merged into “%(new)s”.")
+    else:
+        message = gettext(
+            "“%(old)s” is merged into “%(new)s”. Other data refers to it, so it is only turned off."
+        )
+    return page.redirect("tag", new.id, message=message % {"old": old.name, "new": new.name}, edited=1)
+
+
+def _may_merge(page: Page) -> bool:
+    """Merging deletes one of the host's rows, so it takes the host's permission too."""
+    options = page.source.relation.tag_model._meta
+    may_delete = page.request.user.has_perm(
+        f"{options.app_label}.{get_permission_codename('delete', options)}"
+    )
+    return may_delete and page.may("delete_tagprofile")
+
+
+def _form(page: Page, tag_id: int) -> TagForm:
+    from tagger.pipeline.engine import thresholds
+
+    is_posted = page.request.method == "POST"
+    if is_posted:
+        page.require("change_tagprofile")
+    current = page.tag(tag_id)
+    form = TagForm(page.request.POST if is_posted else None, instance=profiles_of(page.source).get(pk=tag_id))
+    suggest_at, apply_at = (f"{100 * at:g}" for at in thresholds(Tag(0, None, "")))
+    hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}
+    for name, hint in hints.items():
+        form.fields[name].widget.attrs["placeholder"] = hint
+    for field in form.fields.values():
+        field.disabled = not page.may("change_tagprofile")
+    return form

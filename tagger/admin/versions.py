@@ -1,0 +1,49 @@
+"""Model versions: the list, going back to one, and training now."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin.pages import Page, route
+from tagger.models import ModelVersion
+from tagger.pipeline import jobs
+from tagger.pipeline.versions import activate, versions_of
+
+
+@route(ModelVersion, "", "view_modelversion", tab=_("Model"), order=50)
+def versions(page: Page) -> HttpResponse:
+    return page.render("versions/list.html", _("Model versions"), **_state(page))
+
+
+@route(ModelVersion, "state/", "view_modelversion")
+def versions_state(page: Page) -> HttpResponse:
+    return HttpResponse(page.fragment("versions/state.html", **_state(page)))
+
+
+@route(ModelVersion, "train/", "change_modelversion", methods=("POST",))
+def train(page: Page) -> HttpResponse:
+    jobs.request(page.source, jobs.TRAIN, force=True)
+    return page.redirect("versions")
+
+
+@route(ModelVersion, "<int:version_id>/activate/", "change_modelversion", methods=("POST",))
+def version_activate(page: Page, version_id: int) -> HttpResponse:
+    activate(page.source, get_object_or_404(versions_of(page.source), pk=version_id).pk)
+    message = gettext(
+        "Version %(number)d is live. Tags that are already on questions change with a bulk run."
+    )
+    return page.redirect("versions", message=message % {"number": version_id})
+
+
+def _state(page: Page) -> dict[str, Any]:
+    found = list(versions_of(page.source))
+    return {
+        "versions": found,
+        "live": next((version for version in found if version.live), None),
+        "job": jobs.jobs_of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first(),
+    }

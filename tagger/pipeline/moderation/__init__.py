@@ -1,0 +1,1 @@
+"""What moderators and authors see and do: the review queue, reasons, similar questions, tag edits."""

@@ -1,0 +1,91 @@
+"""An HNSW index for each encoder's question vectors, built once an exact scan would be slow.
+
+It holds one bit a dimension: whether the vector lies above the site's mean there. That is small and quick
+to build, and works at any dimension. Without the mean, most of an encoder's bits would never vary.
+"""
+
+from __future__ import annotations
+
+from django.db import connections
+
+from tagger.models import EncoderRecord, QuestionVector, Run
+from tagger.models.sql import execute
+from tagger.pipeline import jobs
+from tagger.sources import Source
+
+INDEX = "index"
+INDEX_FROM = 10_000
+# The mean is part of the index's definition, which must fit one row of PostgreSQL's catalog.
+MOST_BITS = 768
+_PREFIX = "tagger_similar_"
+
+
+def indexed_expression(db: str, encoder_id: int) -> str | None:
+    """The SQL, over the column `vector`, that the encoder's index is ordered by."""
+    rows = execute(
+        db,
+        "SELECT pg_get_expr(indexprs, indrelid) FROM pg_index"
+        " WHERE indexrelid = to_regclass(%s) AND indisvalid",
+        [f"{_PREFIX}{encoder_id}"],
+    )
+    return f"({rows[0][0]})" if rows else None
+
+
+def request_if_due(source: Source) -> None:
+    if any(_work_left(source.db)):
+        jobs.request(source, INDEX, if_idle=True)
+
+
+def update_indexes(source: Source) -> None:
+    """Drop the indexes of encoders that are gone, and build those that are missing. Saves never wait."""
+    db = source.db
+    how = "" if connections[db].in_atomic_block else "CONCURRENTLY"
+    stale, missing = _work_left(db)
+    for name in stale:
+        execute(db, f"DROP INDEX {how} IF EXISTS {name}")
+    for encoder_id in missing:
+        [(mean, bits)] = execute(
+            db,
+            """SELECT avg(part)::text, max(vector_dims(part)) FROM (
+                SELECT subvector(vector, 1, %s) AS part FROM tagger_questionvector
+                WHERE encoder_id = %s ORDER BY digest LIMIT %s) AS sample""",
+            [MOST_BITS, encoder_id, INDEX_FROM],
+        )
+        execute(
+            db,
+            f"""CREATE INDEX {how} IF NOT EXISTS {_PREFIX}{encoder_id} ON tagger_questionvector USING hnsw (
+                (binary_quantize(subvector(vector, 1, {bits}) - '{mean}'::halfvec)::bit({bits}))
+                bit_hamming_ops
+            ) WHERE encoder_id = {encoder_id}""",
+        )
+
+
+def _work_left(db: str) -> tuple[list[str], list[int]]:
+    """The indexes to drop, and the encoders to build one for."""
+    if execute(
+        db,
+        "SELECT 1 FROM pg_stat_progress_create_index"
+        " WHERE datname = current_database() AND relid = %s::regclass",
+        [QuestionVector._meta.db_table],
+    ):
+        return [], []
+    is_valid = dict(
+        execute(
+            db,
+            "SELECT relname, indisvalid FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
+            " WHERE indrelid = %s::regclass AND starts_with(relname, %s)",
+            [QuestionVector._meta.db_table, _PREFIX],
+        )
+    )
+    encoders = {f"{_PREFIX}{pk}": pk for pk in EncoderRecord.objects.using(db).values_list("pk", flat=True)}
+    # A build that was interrupted leaves an invalid index.
+    stale = [name for name, valid in is_valid.items() if not valid or name not in encoders]
+    # The index slows inserts, so it waits for a run that may be storing vectors in bulk.
+    if Run.objects.using(db).filter(status__in=Run.ACTIVE).exists():
+        return stale, []
+    vectors = QuestionVector.objects.using(db)
+    return stale, [
+        pk
+        for name, pk in encoders.items()
+        if not is_valid.get(name) and vectors.filter(encoder=pk)[:INDEX_FROM].count() == INDEX_FROM
+    ]

@@ -1,0 +1,95 @@
+"""What an edit of a tag would add and drop, before it is saved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import Exists, OuterRef
+
+from tagger import scoring
+from tagger.models import QuestionVector
+from tagger.pipeline.catalog import Catalog, Tag
+from tagger.pipeline.drafts import reading_engine
+from tagger.pipeline.engine import Engine, scoring_tags
+from tagger.pipeline.moderation.neighbours import nearest
+from tagger.pipeline.rules import APPLIED, BLANK, SUGGESTED
+from tagger.pipeline.tagging import tag_questions
+from tagger.pipeline.visibility import Viewer
+
+#: A larger site is previewed on the questions that the edit is likeliest to move.
+QUESTIONS_CHECKED = 600
+EXAMPLES = 6
+ADDED, DROPPED, NEWLY_SUGGESTED, UNSUGGESTED = "added", "dropped", "suggested", "unsuggested"
+
+
+class Example(NamedTuple):
+    key: str
+    title: str
+    before: float | None
+    after: float | None
+
+
+class Moves(NamedTuple):
+    total: int
+    examples: list[Example]
+
+
+class Preview(NamedTuple):
+    checked: int
+    questions: int
+    #: By kind, in the order of the constants above. Kinds with no move are left out.
+    moves: dict[str, Moves]
+
+
+def preview(viewer: Viewer, edited: Tag) -> Preview:
+    """A dry backfill of the edited tag. It takes a run's own road, and changes no tag."""
+    live = reading_engine(viewer.source)
+    tags = tuple(edited if tag.key == edited.key else tag for tag in live.catalog.tags)
+    engine = replace(live, catalog=Catalog(tags))
+    keys = _likeliest(viewer, engine, edited)
+    outcome = tag_questions(engine, keys, cause="run", rescore=set(keys), only={edited.id}, write=False)
+    found = defaultdict(list)
+    for key, (sheet, before) in outcome.changes.items():
+        old, new = before.get(edited.id, BLANK), sheet.entry(edited.id)
+        if old.state != new.state:
+            found[_kind(old.state, new.state)].append(Example(key, "", old.confidence, new.confidence))
+    shown = {
+        kind: sorted(found[kind], key=lambda move: -(move.after or move.before or 0))[:EXAMPLES]
+        for kind in (ADDED, DROPPED, NEWLY_SUGGESTED, UNSUGGESTED)
+        if kind in found
+    }
+    titles = viewer.titles(move.key for moves in shown.values() for move in moves)
+    moves = {
+        kind: Moves(len(found[kind]), [m._replace(title=titles[m.key]) for m in best if m.key in titles])
+        for kind, best in shown.items()
+    }
+    return Preview(len(keys), viewer.questions().count(), moves)
+
+
+def _kind(old: str, new: str) -> str:
+    if APPLIED in (old, new):
+        return ADDED if new == APPLIED else DROPPED
+    return NEWLY_SUGGESTED if new == SUGGESTED else UNSUGGESTED
+
+
+def _likeliest(viewer: Viewer, engine: Engine, tag: Tag) -> list[str]:
+    """Only questions with stored vectors, since a request has no time to encode."""
+    encoder_id = engine.embedder.record_id
+    if not encoder_id:
+        return []
+    stored = viewer.items().filter(
+        Exists(QuestionVector.objects.filter(encoder=encoder_id, digest=OuterRef("digest")))
+    )
+    everything = list(stored.values_list("key", flat=True)[: QUESTIONS_CHECKED + 1])
+    if len(everything) <= QUESTIONS_CHECKED:
+        return everything
+    holders = stored.filter(assignments__tag=tag.id, assignments__state__in=[APPLIED, SUGGESTED])
+    # Digests are in no order, which makes this a fair sample.
+    keys = list(holders.order_by("digest").values_list("key", flat=True)[: QUESTIONS_CHECKED // 2])
+    phrases = scoring.phrases(*scoring_tags([tag._replace(negative_keywords=())]))
+    centre = np.mean(list(engine.embedder.phrases(phrases, keep=False).values()), axis=0)
+    keys += [near.key for near in nearest(viewer.items(), encoder_id, centre, QUESTIONS_CHECKED - len(keys))]
+    return list(dict.fromkeys(keys))

@@ -1,0 +1,87 @@
+"""The review queue: what teaches most, varied, with spot checks and the audit's doubts mixed in."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Collection
+
+from django.db.models import Exists, OuterRef
+
+from tagger.models import Assignment
+from tagger.pipeline.moderation.cards import Card, Pair, cards_of
+from tagger.pipeline.moderation.doubts import open_doubts
+from tagger.pipeline.moderation.filters import DOUBTED, SPOT_CHECK, Filter
+from tagger.pipeline.moderation.neighbours import serving_encoder_id
+from tagger.pipeline.visibility import Viewer
+
+BATCH = 20
+#: How many of the most instructive questions a batch is picked from.
+POOL = 600
+#: Spot checks, and again doubts, for each question with suggestions.
+MIXED_IN = 0.1
+
+
+def next_cards(viewer: Viewer, wanted: Filter, skip: Collection[str] = ()) -> list[Card]:
+    """The next batch, without the questions in `skip`. An empty one means that the queue is clear."""
+    keys: list[str] = []
+    asked: dict[Pair, str] = {}
+    if wanted.state == DOUBTED:
+        extra = _doubts(viewer, wanted, skip, BATCH)
+    elif wanted.state == SPOT_CHECK:
+        extra = _spot_checks(viewer, wanted, skip, BATCH)
+    else:
+        keys, extra = _most_instructive(viewer, wanted, skip), {}
+        pairs = wanted.entries(viewer).filter(item__source=viewer.source.name, item__key__in=keys)
+        asked = dict.fromkeys(pairs.values_list("item__key", "tag"), wanted.state)
+        if wanted == Filter(tag=wanted.tag):
+            share, taken = math.ceil(MIXED_IN * len(keys)), [*skip, *keys]
+            extra = _spot_checks(viewer, Filter(SPOT_CHECK, wanted.tag), taken, share)
+            extra |= _doubts(viewer, wanted, taken, share)
+    mixed = [key for key, _tag in extra]
+    for key in mixed:
+        keys.insert(random.randint(min(1, len(keys)), len(keys)), key)
+    return cards_of(viewer, keys if asked else mixed, asked | extra)
+
+
+def waiting(viewer: Viewer, wanted: Filter) -> int:
+    return (open_doubts(viewer, wanted) if wanted.state == DOUBTED else wanted.entries(viewer)).count()
+
+
+def _most_instructive(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> list[str]:
+    entries = Assignment.objects.filter(wanted.condition, item=OuterRef("pk"))
+    items = viewer.items().exclude(key__in=skip).filter(Exists(entries.exclude(tag__in=viewer.former_tags)))
+    rows = items.values_list("key", "digest", "priority")
+    # Only the positive priorities have an index.
+    pool = list(rows.filter(priority__gt=0).order_by("-priority")[:POOL])
+    keys = _varied(viewer, pool) if pool else []
+    if len(keys) < BATCH:
+        keys += items.filter(priority__lte=0).values_list("key", flat=True)[: BATCH - len(keys)]
+    return keys
+
+
+def _varied(viewer: Viewer, pool: list[tuple[str, int | None, float]]) -> list[str]:
+    import numpy as np
+
+    from tagger.models import store
+    from tagger.scoring import pick_varied
+
+    source = viewer.source
+    readings = store.read_questions(source.db, serving_encoder_id(source) or 0, [row[1] or 0 for row in pool])
+    placed = [(key, readings[digest].vector, value) for key, digest, value in pool if digest in readings]
+    picks = pick_varied(store.unpack([row[1] for row in placed]), np.array([row[2] for row in placed]), BATCH)
+    keys = [placed[pick][0] for pick in picks] + [key for key, digest, _ in pool if digest not in readings]
+    return keys[:BATCH]
+
+
+def _spot_checks(viewer: Viewer, wanted: Filter, skip: Collection[str], count: int) -> dict[Pair, str]:
+    """In random order, since any other would skew the precision that they measure."""
+    skipped = viewer.items().filter(key__in=skip).values("pk")
+    drawn = wanted.entries(viewer).exclude(item__in=skipped).order_by("?").values("pk")[:count]
+    entries = Assignment.objects.using(viewer.source.db).filter(pk__in=drawn)
+    return dict.fromkeys(entries.values_list("item__key", "tag"), SPOT_CHECK)
+
+
+def _doubts(viewer: Viewer, wanted: Filter, skip: Collection[str], count: int) -> dict[Pair, str]:
+    rows = open_doubts(viewer, wanted).exclude(item__key__in=skip).values_list("item__key", "tag", "kind")
+    return {(key, tag): kind for key, tag, kind in rows[:count]}

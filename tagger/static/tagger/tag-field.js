@@ -1,0 +1,58 @@
+// Reads and sets one tag in a form's own tag field: checkboxes, a select, or a text of names or ids.
+"use strict";
+window.TaggerTagField = class {
+  constructor(form, name) {
+    this.controls = [...(form?.elements ?? [])].filter((control) => control.name === name);
+    this.first = this.controls[0];
+  }
+
+  // The admin's two-box selector keeps its choices in a cache of its own.
+  get isUsable() {
+    return Boolean(this.first) && !this.first.disabled && !this.first.matches(".filtered");
+  }
+
+  has(tag) {
+    if (this.first.type === "checkbox") return Boolean(this.#box(tag)?.checked);
+    if (this.first.options) return Boolean(this.#option(tag)?.selected);
+    return this.#words().includes(this.#word(tag));
+  }
+
+  offers(tag) {
+    return this.first.type !== "checkbox" || Boolean(this.#box(tag));
+  }
+
+  set(tag, on) {
+    let changed = this.first;
+    if (this.first.type === "checkbox") {
+      changed = this.#box(tag);
+      if (!changed) return;
+      changed.checked = on;
+    } else if (this.first.options) {
+      (this.#option(tag) ?? this.first.appendChild(new Option(tag.name, tag.id))).selected = on;
+    } else {
+      const words = this.#words().filter((word) => word !== this.#word(tag));
+      if (on) words.push(this.#word(tag));
+      this.first.value = words.map((word) => (/[ ,]/.test(word) ? `"${word}"` : word)).join(", ");
+    }
+    changed.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+
+  #box(tag) {
+    return this.controls.find((box) => box.value === tag.id);
+  }
+
+  #option(tag) {
+    return [...this.first.options].find((option) => option.value === tag.id);
+  }
+
+  #word(tag) {
+    return this.first.matches(".vManyToManyRawIdAdminField") ? tag.id : tag.name;
+  }
+
+  // As django-taggit reads them: quotes hold a name together, and spaces divide only where no comma does.
+  #words() {
+    const text = this.first.value;
+    const pattern = text.replace(/"[^"]*"/g, "").includes(",") ? /\s*"[^"]*"|[^,"]+/g : /"[^"]*"|[^\s"]+/g;
+    return (text.match(pattern) ?? []).map((word) => word.trim().replace(/^"|"$/g, "")).filter(Boolean);
+  }
+};

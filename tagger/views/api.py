@@ -1,0 +1,133 @@
+"""Suggest for a draft, list suggestions, decide, and undo."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from tagger.conf import SHADOW
+from tagger.models import State
+from tagger.pipeline.catalog import Tag, get_catalog
+from tagger.pipeline.moderation import deciding, listing
+from tagger.pipeline.moderation.filters import STATES, Filter
+from tagger.pipeline.rules import ACCEPTED, REJECTED, SUGGESTED
+from tagger.pipeline.visibility import NotFound, Viewer
+from tagger.sources import get_source
+from tagger.views.protocol import Answer, Invalid, endpoint, error, id_field, parse_json, valid
+
+logger = logging.getLogger(__name__)
+
+DECISIONS = {"accept": ACCEPTED, "reject": REJECTED}
+
+
+class SourceForm(forms.Form):
+    source = forms.CharField(required=False)
+
+
+class DraftField(forms.Field):
+    """Any text, since the clean-up removes what a database would refuse."""
+
+    def to_python(self, value: Any) -> str:
+        return "" if value is None else str(value)
+
+
+class DraftForm(SourceForm):
+    title = DraftField(required=False)
+    body = DraftField(required=False)
+    question = forms.CharField(required=False, strip=False)
+
+
+class ListForm(SourceForm):
+    question = forms.CharField(required=False, strip=False)
+    tag = forms.CharField(required=False, strip=False)
+    state = forms.ChoiceField(choices=STATES.items(), required=False)
+    after = id_field(required=False)
+
+
+class DecisionForm(SourceForm):
+    question = forms.CharField(strip=False)
+    tag = forms.CharField(strip=False)
+    decision = forms.ChoiceField(choices=DECISIONS.items())
+    seen = forms.ChoiceField(choices=State.choices, required=False)
+
+
+class UndoForm(SourceForm):
+    decision = id_field()
+
+
+@endpoint("POST")
+def suggest(request: HttpRequest) -> Answer:
+    from tagger.encoders import EncoderError
+    from tagger.pipeline.moderation.authoring import advise
+
+    viewer, data = _open(request, DraftForm(parse_json(request)))
+    if viewer.source.effective_mode == SHADOW:
+        return {"tags": [], "similar": []}
+    try:
+        tags, similar = advise(viewer, data["title"], data["body"], exclude=data["question"])
+    except EncoderError as cause:
+        logger.warning("No suggestions for a draft: %s", cause)
+        return error(_("Suggestions are not available just now."), 503)
+    return {
+        "tags": [
+            {"id": str(t.tag_pk), "name": t.name, "confidence": t.confidence, "action": t.action}
+            for t in tags
+        ],
+        "similar": [{"id": str(pk), "title": title, "url": url} for pk, title, url in similar],
+    }
+
+
+@endpoint("GET", "view_assignment")
+def suggestions(request: HttpRequest) -> Answer:
+    viewer, data = _open(request, ListForm(request.GET))
+    if data["question"]:
+        viewer.require(data["question"])
+    wanted = Filter(data["state"] or SUGGESTED, _tag(viewer, data["tag"]).id if data["tag"] else None)
+    page, after = listing.read_page(
+        viewer, listing.matching(viewer, wanted, data["question"]), data["after"] or 0
+    )
+    results = [
+        {
+            "question": {"id": str(row.question_pk), "title": row.title},
+            "tag": {"id": str(row.tag_pk), "name": row.name},
+            "state": row.state,
+            "confidence": row.confidence,
+            "decided_by": row.decided_by,
+            "decided_at": row.decided_at,
+        }
+        for row in page
+    ]
+    return {"results": results, "next": after}
+
+
+@endpoint("POST", "change_assignment")
+def decide(request: HttpRequest) -> Answer:
+    viewer, data = _open(request, DecisionForm(parse_json(request)))
+    tag, state = _tag(viewer, data["tag"]), DECISIONS[data["decision"]]
+    # A caller that names no state has seen no person's decision, and so overrules none.
+    decision, _finding = deciding.decide(viewer, data["question"], tag, state, data["seen"] or SUGGESTED)
+    return {"decision": decision and decision.pk}
+
+
+@endpoint("POST", "change_assignment")
+def undo(request: HttpRequest) -> Answer:
+    viewer, data = _open(request, UndoForm(parse_json(request)))
+    return {"state": deciding.undo(viewer, data["decision"]).previous_state}
+
+
+def _open(request: HttpRequest, form: SourceForm) -> tuple[Viewer, dict[str, Any]]:
+    data = valid(form)
+    try:
+        return Viewer(get_source(data["source"] or None), request.user), data
+    except LookupError as cause:
+        raise Invalid(f"source: {cause}") from cause
+
+
+def _tag(viewer: Viewer, key: str) -> Tag:
+    if tag := get_catalog(viewer.source).by_key.get(key):
+        return tag
+    raise NotFound(_("There is no such tag."))

@@ -1,0 +1,116 @@
+"""JSON in and out, and who may call."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_protect
+
+from tagger.pipeline.decisions import Conflict, Refused
+from tagger.pipeline.moderation.rate import seconds_to_wait
+from tagger.pipeline.visibility import NotFound, may
+
+MAX_REQUEST_BYTES = 1_000_000
+
+Answer = dict[str, Any] | HttpResponse
+
+
+class Invalid(Exception):
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @classmethod
+    def of(cls, form: forms.BaseForm) -> Invalid:
+        return cls(" ".join(f"{name}: {text}" for name, errors in form.errors.items() for text in errors))
+
+
+def error(message: object, status: int, **details: Any) -> JsonResponse:
+    return JsonResponse({"error": str(message), **details}, status=status)
+
+
+def id_field(*, required: bool = True) -> forms.IntegerField:
+    return forms.IntegerField(min_value=0, max_value=2**63 - 1, required=required)
+
+
+def parse_json(request: HttpRequest) -> dict[str, Any]:
+    if request.content_type != "application/json":
+        raise Invalid("Send the request as application/json.", 415)
+    body = request.read(MAX_REQUEST_BYTES + 1)
+    if len(body) > MAX_REQUEST_BYTES:
+        raise Invalid(f"A request may hold {MAX_REQUEST_BYTES:,} bytes.", 413)
+    try:
+        data = json.loads(body)
+    except (ValueError, RecursionError) as cause:
+        raise Invalid(f"The request is not JSON: {cause}") from cause
+    if not isinstance(data, dict):
+        raise Invalid("The request must be a JSON object.")
+    return data
+
+
+def valid(form: forms.BaseForm) -> dict[str, Any]:
+    for name in form.fields:
+        if isinstance(form.data.get(name), list | dict):
+            raise Invalid(f"{name}: Expected a single value.")
+    if not form.is_valid():
+        raise Invalid.of(form)
+    return form.cleaned_data
+
+
+def answers_json(view: Callable[..., Answer]) -> Callable[..., HttpResponse]:
+    """Turn the view's dictionary, or the refusal that it raises, into a response."""
+
+    @wraps(view)
+    def answer(*args: Any) -> HttpResponse:
+        try:
+            result = view(*args)
+        except Invalid as invalid:
+            return error(invalid, invalid.status)
+        except PermissionDenied:
+            return error(_("You don't have the permission to do this."), 403)
+        except NotFound as missing:
+            return error(missing, 404)
+        except Conflict as conflict:
+            return error(conflict, 409, state=conflict.entry.state, decided_by=conflict.entry.decided_by)
+        except Refused as refusal:
+            return error(refusal, 422)
+        return JsonResponse(result) if isinstance(result, dict) else result
+
+    return answer
+
+
+def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answer]], Callable[..., Any]]:
+    """For signed-in users, within their rate, and with CSRF checked whatever the host's middleware."""
+
+    def guard(view: Callable[..., Answer]) -> Callable[..., Any]:
+        @wraps(view)
+        def guarded(request: HttpRequest) -> Answer:
+            if request.method != method:
+                return JsonResponse({"error": f"Use {method}."}, status=405, headers={"Allow": method})
+            if not request.user.is_authenticated:
+                return error(_("Sign in first."), 401)
+            if seconds := seconds_to_wait(request.user):
+                message = {"error": _("Too many requests. Try again shortly.")}
+                return JsonResponse(message, status=429, headers={"Retry-After": str(seconds)})
+            if permission and not may(request.user, permission):
+                raise PermissionDenied
+            return view(request)
+
+        served = login_not_required(never_cache(csrf_protect(answers_json(guarded))))
+        # One long transaction would hold the user's counter, and make their requests wait in line.
+        for db in settings.DATABASES:
+            served = transaction.non_atomic_requests(using=db)(served)
+        return served
+
+    return guard

@@ -1,0 +1,203 @@
+import csv
+import io
+import re
+
+import pytest
+from django.contrib.admin import AdminSite, ModelAdmin
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import path, reverse
+
+import tagger
+from questions.models import Question
+from tagger.admin import TaggingAdminMixin
+from tagger.models import Decision, Finding, Item, OutboxEntry, Run
+from tests.admin.moderators import Admin, ask, make_user, spot_check, states_of, tag_id
+
+PAGES = ["overview", "review", "review_by_tag", "history", "tags", "runs", "versions"]
+
+
+def test_every_page_and_a_decision_work_on_each_shape_of_host(host):
+    question, admin = ask(host, "Volcano eruption", {"Volcano": "suggested"}), Admin(host)
+    assert "Volcano eruption" in admin.cards()
+    assert "Volcano eruption" in admin.text("review_by_tag", tag="Volcano")
+    assert "Volcano eruption" in admin.text("question", key=question.pk)
+    assert ">Volcano</mark>" in admin.why(question, "Volcano").json()["html"]
+
+    answer = admin.decide(question, "Volcano", "accepted").json()
+    assert host.names(question) == {"Volcano"}
+    assert admin.user.username in answer["row"]
+    assert all("Tagging" in admin.text(name) for name in PAGES)
+    assert "Volcano eruption" in admin.text("history")
+
+    admin.call("undo", key=str(question.pk), tag=tag_id(host, "Volcano"), decision=answer["decision"])
+    assert (host.names(question), host.states(question)) == (set(), {"Volcano": "suggested"})
+
+
+def test_the_menu_leads_to_the_pages(admin):
+    links = set(re.findall(r'href="(/admin/tagger/\w+/)"', admin.client.get("/admin/").text))
+    assert len(links) == 5
+    assert all(admin.client.get(link, follow=True).status_code == 200 for link in links)
+
+
+def test_the_second_moderator_is_told_of_the_first(site, admin):
+    question = ask(site, "One", {"Volcano": "suggested"})
+    Admin(site, make_user("first", "tagger")).decide(question, "Volcano", "rejected")
+    response = admin.decide(question, "Volcano", "accepted")
+    assert response.status_code == 409
+    assert "first has already rejected" in response.json()["error"]
+    assert site.states(question) == {"Volcano": "rejected"}
+    assert admin.decide(question, "Volcano", "accepted", seen="rejected").status_code == 200
+    assert site.names(question) == {"Volcano"}
+
+
+def test_a_full_question_refuses_another_tag(forum):
+    post = ask(forum, "One", dict.fromkeys(["Bitcoin", "Football", "Vaccine"], "given"))
+    response = Admin(forum).decide(post, "Volcano", "accepted")
+    assert (response.status_code, response.json()["error"]) == (422, "A question takes at most 3 tags.")
+
+
+def test_shadow_mode_shows_suggestions_and_refuses_decisions(site, admin, configure):
+    question = ask(site, "One", {"Volcano": "suggested"})
+    configure(MODE="shadow")
+    assert "Volcano" in admin.cards()
+    assert 'data-act="accept"' not in admin.cards()
+    assert admin.decide(question, "Volcano", "accepted").status_code == 422
+    assert admin.call("confirm", key=str(question.pk)).status_code == 422
+    assert "shadow mode" in admin.submit("decide_all", kind="accept").text
+    assert site.states(question) == {"Volcano": "suggested"}
+
+
+@pytest.mark.parametrize(
+    ("query", "titles"),
+    [
+        ({}, {"Alpha", "Beta"}),
+        ({"tag": "football"}, {"Beta"}),
+        ({"least": "58"}, {"Alpha", "Beta"}),
+        ({"most": "58"}, {"Beta"}),
+        ({"state": "rejected"}, {"Gamma"}),
+        ({"since": "2001-01-01"}, {"Alpha", "Beta"}),
+        ({"until": "2001-01-01"}, set()),
+    ],
+)
+def test_filters(site, admin, query, titles):
+    ask(site, "Alpha", {"Volcano": "suggested"})
+    ask(site, "Beta", {"Volcano": "suggested", "Football": "suggested"})
+    ask(site, "Gamma", {"Volcano": "rejected"})
+    assert set(re.findall(r'data-title="(\w+)"', admin.cards(**query))) == titles
+
+
+@pytest.mark.parametrize("query", [{"tag": "Nothing"}, {"least": "many"}, {"tag": "\0"}, {"state": "odd"}])
+def test_a_bad_filter_is_named_and_decides_nothing(site, admin, query):
+    ask(site, "One", {"Volcano": "suggested"})
+    assert "tagger-note is-no" in admin.text("review", **query)
+    assert admin.submit("decide_all", query=query, kind="accept").status_code == 400
+    assert states_of(site) == ["suggested"]
+
+
+def test_a_bulk_decision_covers_the_filter_and_can_be_undone(site, admin):
+    questions = [
+        ask(site, f"Number {n}", {"Volcano": "suggested", "Football": "suggested"}) for n in range(3)
+    ]
+    report = admin.submit("decide_all", query={"tag": "Volcano"}, kind="accept")
+    assert "Finished" in report.text
+    assert all(site.states(q) == {"Volcano": "accepted", "Football": "suggested"} for q in questions)
+    assert set(Decision.objects.values_list("decided_by", flat=True)) == {admin.user.username}
+    admin.submit("run_action", Run.objects.get().pk, "undo")
+    assert set(states_of(site)) == {"suggested"}
+
+
+def test_confirming_completes_the_set_until_it_is_retracted(site, admin):
+    key = str(ask(site, "One").pk)
+    assert admin.call("confirm", key=key).json() == {"changed": True}
+    assert admin.call("confirm", key=key).json() == {"changed": False}
+    assert Item.objects.get().complete_through == tag_id(site, "Satellite")
+    admin.call("confirm", key=key, retract=True)
+    assert Item.objects.get().complete_through is None
+
+
+@pytest.mark.parametrize("state", ["accepted", "rejected"])
+def test_a_decision_settles_the_audits_doubt_and_undo_reopens_it(site, admin, state):
+    question, tag = ask(site, "One", {"Volcano": "given"}), tag_id(site, "Volcano")
+    Finding.objects.create(
+        source=site.source.name, item=Item.objects.get(), tag_id=tag, kind="wrong", confidence=0.02, doubt=0.9
+    )
+    assert "may be wrong" in admin.cards(state="doubted")
+    answer = admin.decide(question, "Volcano", state, seen="given").json()
+    assert not admin.cards(state="doubted").strip()
+    admin.call("undo", key=str(question.pk), tag=tag, decision=answer["decision"], finding=answer["finding"])
+    assert "may be wrong" in admin.cards(state="doubted")
+
+
+def test_history_undoes_a_decision_once(site, admin):
+    question = ask(site, "One", {"Volcano": "applied"})
+    decision = tagger.reject(question, "Volcano", "someone")
+    assert f"Undone by {admin.user.username}" in admin.submit("history_undo", decision.pk).text
+    assert site.names(question) == {"Volcano"}
+    assert "undone or replaced" in admin.submit("history_undo", decision.pk).text
+
+
+def test_the_csv_holds_no_formula(site, admin):
+    site.make_tag("@tag")
+    ask(site, '=HYPERLINK("x")', {"@tag": "suggested"})
+    (row,) = csv.DictReader(io.StringIO(admin.text("export")))
+    assert (row["title"], row["name"]) == ('\'=HYPERLINK("x")', "'@tag")
+
+
+def test_the_overview_shows_precision_acceptance_and_failures(site, admin):
+    for n, state in enumerate(["accepted", "accepted", "accepted", "rejected"]):
+        admin.decide(ask(site, f"Number {n}", {"Volcano": spot_check()}), "Volcano", state, seen="applied")
+    failed = OutboxEntry.objects.create(
+        source=site.source.name,
+        key=Item.objects.first().key,
+        error="ValueError: <odd>",
+        due_at="2999-01-01T00:00Z",
+    )
+    text = admin.text("overview")
+    assert "from 4 spot checks" in text
+    assert "accepted 75% of the 4 tags" in text
+    assert "ValueError: &lt;odd&gt;" in text
+    assert "1 question is queued again" in admin.submit("retry").text
+    assert OutboxEntry.objects.get(pk=failed.pk).due_at.year < 2999
+
+
+def test_the_number_of_queries_does_not_grow_with_the_site(site, admin):
+    def grow(count):
+        for _ in range(count):
+            entries = {"Volcano": "suggested", "Bitcoin": spot_check(), "Football": "suggested"}
+            tagger.reject(ask(site, f"Number {Question.objects.count()}", entries), "Football")
+            ask(site, f"Checked {Question.objects.count()}", {"Bitcoin": spot_check()})
+            tagger.retag(site.source, dry_run=True, inline=True)
+
+    def counts():
+        requests = [lambda name=name: admin.text(name) for name in PAGES]
+        requests += [admin.cards, lambda: admin.text("review_by_tag", tag="Volcano")]
+        requests += [lambda: admin.text("run", Run.objects.latest("pk").pk)]
+        for request in requests:
+            request()
+            with CaptureQueriesContext(connection) as queries:
+                request()
+            yield len(queries)
+
+    grow(2)
+    few = list(counts())
+    grow(6)
+    assert list(counts()) == few
+
+
+def test_the_hosts_page_has_the_panel_for_those_who_may_review(site, admin):
+    address = reverse("admin:questions_question_change", args=[ask(site, "One", {"Volcano": "suggested"}).pk])
+    assert 'data-state="suggested"' in admin.client.get(address).text
+    editor = Admin(site, make_user("editor", "change_question"))
+    assert "tagger-review" not in editor.client.get(address).text
+    assert "tagger-review" not in admin.client.get(reverse("admin:questions_question_add")).text
+
+
+back_office = AdminSite(name="back_office")
+back_office.register(Question, type("QuestionAdmin", (TaggingAdminMixin, ModelAdmin), {}))
+
+
+def test_the_mixin_brings_the_pages_to_a_custom_site(site, admin, settings):
+    settings.ROOT_URLCONF = type("Urls", (), {"urlpatterns": [path("office/", back_office.urls)]})
+    text = admin.client.get("/office/tagger/overview/", follow=True).text
+    assert 'href="/office/tagger/assignment/categories/"' in text

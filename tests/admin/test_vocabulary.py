@@ -1,0 +1,137 @@
+import pytest
+from django.urls import reverse
+
+import tagger
+from tagger.models import ModelVersion, Run, TagProfile
+from tagger.pipeline.versions import live_version
+from tagger.testing import settle
+from tests.admin.moderators import Admin, ask, make_user, tag_id
+
+
+def test_editing_a_tag_saves_it_and_offers_the_backfill(host):
+    admin, tag = Admin(host), tag_id(host, "Volcano")
+    question = ask(host, "Volcano")
+    edit = {
+        "keywords": "lava, ash cloud",
+        "add_keywords": ["magma"],
+        "mode": "suggest",
+        "suggest_threshold": "25",
+    }
+    assert "Backfill existing questions" in admin.submit("tag", tag, **edit).text
+    profile = TagProfile.objects.using(host.source.db).get(pk=tag)
+    assert (profile.keywords, profile.suggest_threshold) == (["lava", "ash cloud", "magma"], 0.25)
+    assert 'value="25"' in admin.text("tag", tag)
+    admin.submit("backfill", tag)
+    settle()
+    assert host.states(question) == {"Volcano": "suggested"}
+
+
+@pytest.mark.parametrize("keywords", [["lava", "ash cloud"], ["Etna, Sicily"], ["Etna, Sicily", "lava"]])
+def test_saving_the_page_as_it_is_keeps_the_keywords(site, admin, keywords):
+    tagger.configure_tag(site.tag("Volcano"), keywords=keywords)
+    tag = tag_id(site, "Volcano")
+    admin.submit(
+        "tag", tag, keywords=admin.get("tag", tag).context["form"]["keywords"].value(), mode="automatic"
+    )
+    assert TagProfile.objects.get(pk=tag).keywords == keywords
+
+
+def test_thresholds_in_the_wrong_order_are_refused(site, admin):
+    edit = {"mode": "automatic", "suggest_threshold": "80", "apply_threshold": "60"}
+    assert "must not exceed" in admin.submit("tag", tag_id(site, "Volcano"), **edit).text
+    assert not TagProfile.objects.exclude(apply_threshold=None).exists()
+
+
+def test_the_preview_shows_gains_and_losses_and_saves_nothing(site, admin):
+    lava, kept = ask(site, "Lava"), ask(site, "Volcano chosen", {"Volcano": "given"})
+    applied, tag = ask(site, "Volcano", {"Volcano": "applied"}), tag_id(site, "Volcano")
+    gains = admin.submit("tag_preview", tag, keywords="lava", mode="automatic", apply_threshold="20").context
+    assert [example.title for example in gains["preview"].moves["added"].examples] == ["Lava"]
+    losses = admin.submit("tag_preview", tag, mode="off").context["preview"]
+    assert [example.title for example in losses.moves["dropped"].examples] == ["Volcano"]
+    assert [site.names(question) for question in (lava, kept, applied)] == [set(), {"Volcano"}, {"Volcano"}]
+    assert TagProfile.objects.get(pk=tag).keywords == []
+
+
+def test_a_large_site_is_previewed_on_its_likeliest_questions(site, admin, monkeypatch):
+    monkeypatch.setattr("tagger.pipeline.moderation.preview.QUESTIONS_CHECKED", 4)
+    for title in ["One", "Two", "Three", "Four", "Five", "Six", "Lava"]:
+        ask(site, title)
+    edit = {"keywords": "lava", "mode": "automatic", "apply_threshold": "20"}
+    text = admin.submit("tag_preview", tag_id(site, "Volcano"), **edit).text
+    assert "Lava" in text
+    assert "4 likeliest of 7" in text
+
+
+def test_a_paused_tag_says_so_and_resumes(site, admin):
+    tag = tag_id(site, "Volcano")
+    TagProfile.objects.filter(pk=tag).update(paused=True)
+    assert "keep rejecting" in admin.text("overview")
+    assert "keep rejecting" not in admin.submit("tag_resume", tag).text
+
+
+def test_merging_takes_the_hosts_permission_too(site):
+    question, old = ask(site, "One", {"Bitcoin": "given"}), tag_id(site, "Bitcoin")
+    assert Admin(site, make_user("one", "tagger")).submit("tag_merge", old, into="Volcano").status_code == 403
+    admin = Admin(site, make_user("two", "tagger", "delete_tag"))
+    assert "There is no tag" in admin.submit("tag_merge", old, into="Nothing").text
+    assert "is merged into" in admin.submit("tag_merge", old, into="Volcano").text
+    assert site.names(question) == {"Volcano"}
+
+
+def test_a_dry_run_reports_then_runs_for_real_then_is_undone(host):
+    admin, (question,) = Admin(host), host.ask_silently(["Volcano"])
+    runs = Run.objects.using(host.source.db)
+    assert "data-tagger-again" in admin.submit("runs").text
+    settle()
+    report = admin.text("run_state", runs.get().pk)
+    assert "Run it for real" in report
+    assert f"key={question.pk}" in report
+    assert host.names(question) == set()
+    admin.submit("run_action", runs.get().pk, "repeat")
+    settle()
+    assert host.names(question) == {"Volcano"}
+    admin.submit("run_action", runs.get(kind="retag").pk, "undo")
+    assert host.names(question) == set()
+
+
+def test_a_run_is_cancelled_and_resumed(site, admin):
+    (question,) = site.ask_silently(["Volcano"])
+    admin.submit("runs", real="1")
+    assert "Resume" in admin.submit("run_action", Run.objects.get().pk, "cancel").text
+    settle()
+    assert site.names(question) == set()
+    admin.submit("run_action", Run.objects.get().pk, "resume")
+    settle()
+    assert site.names(question) == {"Volcano"}
+
+
+@pytest.mark.parametrize(
+    ("scope", "total"),
+    [({}, 3), ({"untagged": "on"}, 2), ({"having": "Volcano"}, 1), ({"until": "2001-01-01"}, 1)],
+)
+def test_a_run_covers_its_scope(site, admin, scope, total):
+    ask(site, "One", {"Volcano": "given"})
+    ask(site, "Two", created="2001-01-01T12:00Z")
+    ask(site, "Three")
+    admin.submit("runs", **scope)
+    assert Run.objects.get().total == total
+
+
+def test_the_hosts_list_retags_the_chosen_questions(site, admin):
+    chosen, other = site.ask_silently(["Volcano", "Bitcoin"])
+    action = {"action": f"tagger_retag:{site.source.name}", "_selected_action": [chosen.pk]}
+    admin.client.post(reverse("admin:questions_question_changelist"), action)
+    settle()
+    assert (site.names(chosen), site.names(other)) == ({"Volcano"}, set())
+
+
+def test_train_now_and_roll_back(site, admin):
+    ask(site, "One", {"Volcano": "given"})
+    first = tagger.train(site.source)
+    assert "data-tagger-again" in admin.submit("train").text
+    settle()
+    assert ModelVersion.objects.count() == 2
+    assert "Roll back" in admin.text("versions")
+    admin.submit("version_activate", first.pk)
+    assert live_version(site.source).pk == first.pk

@@ -1,0 +1,1 @@
+from tests.pipeline.conftest import forum, host, site  # noqa: F401
