@@ -13,8 +13,10 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -129,24 +131,24 @@ def measure(label: str, requests: Iterable[Callable[[], Any]]) -> None:
     print(f"{label:<44}{median:>10.0f}{p95:>10.0f}{len(queries):>10}", flush=True)
 
 
-def measure_all() -> None:
+def measure_all(run_id: int) -> None:
     from django.contrib.auth.models import User
     from django.db.models import Count
     from django.test import Client
     from django.urls import reverse
 
-    import tagger
     from questions.models import Question
-    from tagger.models import Assignment, TagProfile
+    from tagger.models import TagProfile
+    from tagger.pipeline.visibility import Viewer
     from tagger.sources import get_source
 
     client = Client(headers={"host": "localhost"})
-    client.force_login(User.objects.get(username="admin"))
-    waiting = Assignment.objects.filter(state="suggested")
+    client.force_login(user := User.objects.get(username="admin"))
+    viewer = Viewer(get_source(), user)
+    waiting = viewer.entries().filter(state="suggested")
     tag = TagProfile.objects.get(pk=waiting.values("tag").annotate(n=Count("*")).order_by("-n")[0]["tag"])
     pairs = list(waiting.order_by("?").values_list("item__key", "tag")[: 2 * ACTION_REPEATS])
     key = pairs[0][0]
-    run = tagger.retag(dry_run=True, inline=True)
 
     def url(name: str, *args: Any) -> str:
         return reverse(f"admin:tagger_{name}", args=[get_source().name, *args])
@@ -167,7 +169,7 @@ def measure_all() -> None:
         "  the same, spot checks": post(f"{url('cards')}?state=spot_check"),
         "By tag: all tags": get("review_by_tag"),
         "By tag: the commonest": get("review_by_tag", tag=tag.name),
-        "By tag: its last page": get("review_by_tag", tag=tag.name, p=10**6),
+        "By tag: a late page": get("review_by_tag", tag=tag.name, below=0.31, after=0),
         "One question": get("question", key=key),
         "The host's question page": partial(
             client.get, reverse("admin:questions_question_change", args=[key])
@@ -177,10 +179,10 @@ def measure_all() -> None:
         "The commonest tag": get("tag", tag.pk),
         "  the preview of an edit": partial(client.post, url("tag_preview", tag.pk), edit),
         "Bulk runs": get("runs"),
-        "The report of a run over everything": get("run", run.pk),
+        "The report of a run over everything": get("run", run_id),
         "Model versions": get("versions"),
     }
-    print(f"{Question.objects.count():,} questions, {waiting.count():,} suggestions")
+    print(f"\nA moderator who sees {viewer.questions().count():,} questions, {waiting.count():,} suggestions")
     print(f"{'':<44}{'median ms':>10}{'p95 ms':>10}{'queries':>10}")
     for label, request in pages.items():
         measure(label, [request] * (PAGE_REPEATS + 2))
@@ -199,13 +201,46 @@ def measure_all() -> None:
     )
 
 
+def measure_recall() -> None:
+    """How many of the five nearest questions the index finds. A slice of items is searched exactly."""
+    from tagger.models import Item, store
+    from tagger.pipeline.moderation.neighbours import nearest, serving_encoder_id
+    from tagger.sources import get_source
+
+    source, items = get_source(), Item.objects.all()
+    encoder_id = serving_encoder_id(source) or 0
+    digests = [item.digest or 0 for item in items.order_by("digest")[:40]]
+    found = 0
+    for digest, reading in store.read_questions(source.db, encoder_id, digests).items():
+        others, (vector,) = items.exclude(digest=digest), store.unpack([reading.vector])
+        found += len(
+            {*nearest(others, encoder_id, vector, 5)} & {*nearest(others[: 10**9], encoder_id, vector, 5)}
+        )
+    print(f"The index finds {found / len(digests) / 5:.0%} of the five nearest questions.")
+
+
+def measure_both() -> None:
+    """As a moderator who sees everything, and as one from whom the host's hook hides a tenth."""
+    from django.utils import timezone
+
+    import tagger
+    from tagger.sources import get_source
+
+    source, oldest = get_source(), timezone.now() - timedelta(days=900)
+    run = tagger.retag(dry_run=True, inline=True, user="admin")
+    measure_all(run.pk)
+    with patch.object(source, "visible_to", lambda user: source.questions().filter(created__gt=oldest)):
+        measure_all(run.pk)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--questions", type=int, default=100_000)
     total = parser.parse_args().questions
     with scratch_site():
         build(total)
-        measure_all()
+        measure_recall()
+        measure_both()
 
 
 if __name__ == "__main__":

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.loader import select_template
-from django.utils.translation import gettext as _
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
 
 from tagger.admin import runs
 from tagger.admin.pages import Page, label_of
@@ -18,6 +21,8 @@ from tagger.forms import TagDecisionsMixin
 from tagger.pipeline.moderation.cards import question_card
 from tagger.pipeline.visibility import may
 from tagger.sources import Source, all_sources, sources_of
+
+logger = logging.getLogger(__name__)
 
 SHOWN = "tagger_shown"
 
@@ -29,9 +34,18 @@ class _OnSite(admin.ModelAdmin):  # type: ignore[type-arg]
         super().__init__(model, admin_site)
         register(admin_site)
 
+    def _pages(self, request: HttpRequest, sources: list[Source]) -> list[tuple[Page, str]]:
+        """Each with a label, where there are several to tell apart."""
+        return [(Page(request, self.admin_site, s), label_of(s) if len(sources) > 1 else "") for s in sources]
+
 
 class TaggingAdminMixin(_OnSite):
     """Adds the review panel and bulk actions, and makes edits of the tag field count as decisions."""
+
+    def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
+        super().__init__(model, admin_site)
+        if self.actions is not None:
+            self.actions = [*self.actions, "tagger_preview", "tagger_retag"]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = kwargs.get("form", self.form)
@@ -58,43 +72,42 @@ class TaggingAdminMixin(_OnSite):
         obj: Any = None,
     ) -> HttpResponse:
         response: Any = super().render_change_form(request, context, add, change, form_url, obj)
-        if obj is not None and may(request.user, "view_assignment"):
-            sources = sources_of(self.model)
-            pages = [Page(request, self.admin_site, source) for source in sources]
-            panels = [
-                (page, card, label_of(page.source) if len(sources) > 1 else "")
-                for page in pages
-                if (card := question_card(page.viewer, str(obj.pk)))
-            ]
-            # Ours extends whichever template the host would have used.
-            names = response.template_name
-            base = select_template([names] if isinstance(names, str) else names)
-            response.context_data |= {"tagger_base": base, "tagger_panels": panels}
-            response.template_name = "tagger/review/host_form.html"
+        if obj is None or not may(request.user, "view_assignment"):
+            return response  # type: ignore[no-any-return]
+        panels = []
+        for page, label in self._pages(request, sources_of(self.model)):
+            with _harmless(page):
+                if card := question_card(page.viewer, str(obj.pk)):
+                    panels.append((page, card, label))
+        # Ours extends whichever template the host would have used.
+        base = response.resolve_template(response.template_name)
+        response.context_data |= {"tagger_base": base, "tagger_panels": panels}
+        response.template_name = "tagger/review/host_form.html"
         return response  # type: ignore[no-any-return]
 
-    def get_actions(self, request: HttpRequest, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        actions = super().get_actions(request, *args, **kwargs)
-        if self.actions is None or "_popup" in request.GET or not may(request.user, "add_run"):
-            return actions
-        sources = sources_of(self.model)
-        for source in sources:
-            suffix = f" ({label_of(source)})".replace("%", "%%") if len(sources) > 1 else ""
-            for dry_run, label in (
-                (True, _("Preview retagging of selected %(verbose_name_plural)s")),
-                (False, _("Retag selected %(verbose_name_plural)s")),
-            ):
-                name = f"tagger_{'preview' if dry_run else 'retag'}:{source.name}"
-                actions[name] = (partial(_retag, source, dry_run), name, label + suffix)
-        return actions
+    def has_tagger_run_permission(self, request: HttpRequest) -> bool:
+        return may(request.user, "add_run")
 
+    @admin.action(
+        description=_("Preview retagging of selected %(verbose_name_plural)s"), permissions=["tagger_run"]
+    )
+    def tagger_preview(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
+        return self._retag(request, chosen, dry_run=True)
 
-def _retag(
-    source: Source, dry_run: bool, owner: Any, request: HttpRequest, chosen: QuerySet[Any]
-) -> HttpResponse:
-    page = Page(request, owner.admin_site, source)
-    questions = page.viewer.questions().filter(pk__in=chosen.values("pk"))
-    return runs.start(page, questions, _("chosen questions"), dry_run=dry_run)
+    @admin.action(description=_("Retag selected %(verbose_name_plural)s"), permissions=["tagger_run"])
+    def tagger_retag(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
+        return self._retag(request, chosen, dry_run=False)
+
+    def _retag(self, request: HttpRequest, chosen: QuerySet[Any], *, dry_run: bool) -> HttpResponse | None:
+        """Go to the run's page, or with a run for each of several sources, link to them."""
+        for page, label in self._pages(request, sources_of(self.model)):
+            questions = page.viewer.questions().filter(pk__in=chosen.values("pk"))
+            response = runs.start(page, questions, str(_("chosen questions")), dry_run=dry_run)
+            if not label:
+                return response
+            link = format_html('{} <a href="{}">{}</a>', _("A run has started:"), response["Location"], label)
+            messages.info(request, link)
+        return None
 
 
 class TagAdminMixin(_OnSite):
@@ -105,8 +118,17 @@ class TagAdminMixin(_OnSite):
         if not may(request.user, "add_run") or not form.has_changed():
             return
         sources = [source for source in all_sources() if isinstance(obj, source.relation.tag_model)]
-        for source in sources:
-            page = Page(request, self.admin_site, source)
-            if tag := page.catalog.by_key.get(str(obj.pk)):
-                label = label_of(source) if len(sources) > 1 else ""
-                messages.info(request, page.fragment("tags/offer.html", tag=tag, label=label))
+        for page, label in self._pages(request, sources):
+            with _harmless(page):
+                if tag := page.catalog.by_key.get(str(obj.pk)):
+                    messages.info(request, page.fragment("tags/offer.html", tag=tag, label=label))
+
+
+@contextmanager
+def _harmless(page: Page) -> Iterator[None]:
+    """The host's page and its save go on without the tagger's part."""
+    try:
+        with transaction.atomic(using=page.source.db):
+            yield
+    except Exception:
+        logger.exception("Could not add the tagger's part to %s.", page.request.path)

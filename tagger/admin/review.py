@@ -7,9 +7,11 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from django import forms
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
-from django.db.models import Count, F
+from django.db.models import Count, Q
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -19,6 +21,7 @@ from tagger.models import Assignment, Run
 from tagger.pipeline.moderation import deciding, listing, queue
 from tagger.pipeline.moderation.cards import cards_of, question_card
 from tagger.pipeline.moderation.filters import Filter
+from tagger.views.protocol import id_field
 
 QUESTIONS_PER_PAGE, TAGS_PER_PAGE = 50, 120
 
@@ -40,7 +43,7 @@ def review_by_tag(page: Page) -> HttpResponse:
     if wanted:
         count, shown = _questions(page, wanted) if wanted.tag else _tags(page, form, wanted)
     return page.render(
-        "review/by_tag.html", _("Review"), tab="review", **_filtered(page, form, count), **shown
+        "review/by_tag.html", _("By tag"), tab="review", **_filtered(page, form, count), **shown
     )
 
 
@@ -95,15 +98,29 @@ def _filtered(page: Page, form: FilterForm, count: int) -> dict[str, Any]:
     }
 
 
+class Cursor(forms.Form):
+    """The last row of the previous page. A page number would skip rows, as decided ones leave the list."""
+
+    below = forms.FloatField()
+    after = id_field()
+
+
 def _questions(page: Page, wanted: Filter) -> tuple[int, dict[str, Any]]:
-    entries = wanted.entries(page.viewer).order_by(F("confidence").desc(nulls_last=True), "pk")
-    pages = Paginator(entries.values_list("item", flat=True), QUESTIONS_PER_PAGE)
-    shown = pages.get_page(page.request.GET.get("p"))
-    key_of = dict(page.viewer.items().filter(pk__in=list(shown)).values_list("pk", "key"))
+    matches, cursor = wanted.entries(page.viewer), Cursor(page.request.GET)
+    entries = matches.annotate(rank=Coalesce("confidence", -1.0)).order_by("-rank", "item")
+    if cursor.is_valid():
+        below, after = cursor.cleaned_data["below"], cursor.cleaned_data["after"]
+        entries = entries.filter(Q(rank__lt=below) | Q(rank=below, item__gt=after))
+    rows = list(entries.values_list("rank", "item")[: QUESTIONS_PER_PAGE + 1])
+    items = [item for _rank, item in rows[:QUESTIONS_PER_PAGE]]
+    key_of = dict(page.viewer.items().filter(pk__in=items).values_list("pk", "key"))
     tag = page.tag(wanted.tag or 0)
-    asked = {(key_of[item], tag.id): wanted.state for item in shown if item in key_of}
-    cards = cards_of(page.viewer, [key for key, _tag in asked], asked, only=[tag.id])
-    return pages.count, {"tag": tag, "cards": cards, "paged": shown}
+    asked = {(key_of[item], tag.id): wanted.state for item in items if item in key_of}
+    return matches.count(), {
+        "tag": tag,
+        "cards": cards_of(page.viewer, [key for key, _tag in asked], asked, only=[tag.id]),
+        "last": rows[-2] if len(rows) > QUESTIONS_PER_PAGE else None,
+    }
 
 
 def _tags(page: Page, form: FilterForm, wanted: Filter) -> tuple[int, dict[str, Any]]:

@@ -39,8 +39,8 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def chance(confidence: float | None) -> str:
-    """An estimate is never shown as certain."""
-    return percent(confidence and min(confidence, 0.99))
+    """Rounded down, so that it never seems to reach a threshold that it missed, or to be certain."""
+    return percent(confidence and min(int(confidence * 100 + 1e-6), 99) / 100)
 
 
 @register.filter

@@ -62,6 +62,15 @@ def test_undo_walks_back_across_questions(page, site, admin, three):
     assert site.names(three[1]) == set()
 
 
+def test_a_slip_is_corrected_without_waiting(page, site, admin, three):
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
+    press(page, "aa" + "uu" + "rr")
+    assert set(site.states(three[0]).values()) == {"rejected"}
+    expect(page.locator(".tagger-card:visible")).to_contain_text("beta")
+    expect(page.locator(".tagger-tally")).to_contain_text("2 decided · 4 waiting")
+
+
 def test_another_tag_is_added_or_asked_about(page, site, admin, three):
     admin.open(page, admin.url("review"))
     expect(current(page)).to_have_text("Volcano")

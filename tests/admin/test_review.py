@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 import re
 
@@ -105,6 +106,15 @@ def test_a_bulk_decision_covers_the_filter_and_can_be_undone(site, admin):
     assert set(Decision.objects.values_list("decided_by", flat=True)) == {admin.user.username}
     admin.submit("run_action", Run.objects.get().pk, "undo")
     assert set(states_of(site)) == {"suggested"}
+
+
+def test_the_next_page_skips_nothing_after_decisions(site, admin, monkeypatch):
+    monkeypatch.setattr("tagger.admin.review.QUESTIONS_PER_PAGE", 2)
+    questions = [ask(site, title, {"Volcano": "suggested"}) for title in ("One", "Two", "Three")]
+    (query,) = re.findall(r'rel="next" href="(.*?)"', admin.text("review_by_tag", tag="Volcano"))
+    admin.decide(questions[0], "Volcano", "accepted")
+    following = admin.client.get(admin.url("review_by_tag") + html.unescape(query))
+    assert [card.title for card in following.context["cards"]] == ["Three"]
 
 
 def test_confirming_completes_the_set_until_it_is_retracted(site, admin):

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 import tagger
 from tagger.models import ModelVersion, Run, TagProfile
+from tagger.models.sql import execute
 from tagger.pipeline.versions import live_version
 from tagger.testing import settle
 from tests.admin.moderators import Admin, ask, make_user, tag_id
@@ -120,10 +121,24 @@ def test_a_run_covers_its_scope(site, admin, scope, total):
 
 def test_the_hosts_list_retags_the_chosen_questions(site, admin):
     chosen, other = site.ask_silently(["Volcano", "Bitcoin"])
-    action = {"action": f"tagger_retag:{site.source.name}", "_selected_action": [chosen.pk]}
+    action = {"action": "tagger_retag", "_selected_action": [chosen.pk]}
     admin.client.post(reverse("admin:questions_question_changelist"), action)
     settle()
     assert (site.names(chosen), site.names(other)) == ({"Volcano"}, set())
+
+
+def test_adding_a_tag_in_the_hosts_admin_offers_its_backfill(site, admin):
+    response = admin.client.post(reverse("admin:questions_tag_add"), {"name": "<Lava>"}, follow=True)
+    assert f'<form method="post" action="{admin.url("backfill", tag_id(site, "<Lava>"))}">' in response.text
+    assert "<Lava>" not in response.text
+
+
+def test_a_fault_in_the_tagger_leaves_the_hosts_admin_working(site, admin):
+    question = site.ask("One")
+    execute("default", "SET CONSTRAINTS ALL IMMEDIATE; ALTER TABLE tagger_tagprofile RENAME TO gone")
+    assert admin.client.get(reverse("admin:questions_question_change", args=[question.pk])).status_code == 200
+    admin.client.post(reverse("admin:questions_tag_add"), {"name": "Lava"})
+    assert site.tag("Lava")
 
 
 def test_train_now_and_roll_back(site, admin):

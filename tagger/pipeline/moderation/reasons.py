@@ -17,6 +17,7 @@ from tagger.pipeline.embedding import cleaned
 from tagger.pipeline.engine import Engine, Rating, thresholds
 from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.moderation.causes import CAUSES, cause_of
+from tagger.pipeline.moderation.meaning import related_words
 from tagger.pipeline.moderation.neighbours import Neighbour, describe, nearest
 from tagger.pipeline.rules import ACCEPTED, GIVEN, SUGGESTED, Entry
 from tagger.pipeline.visibility import Viewer
@@ -121,12 +122,14 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Tag) 
     title, body = cleaned(text)
     language = engine.embedder.language
     stems = {word.stem for word in words(f"{title} {body}", language)}
-    result.keywords = _present((tag.name, *tag.keywords), stems, language)
+    result.keywords = _present(dict.fromkeys((tag.name, *tag.keywords)), stems, language)
     result.negative_keywords = _present(tag.negative_keywords, stems, language)
     result.neighbours = _examples(viewer, engine, reading, key, tag)
     (verdict,) = engine.judge([reading], only={tag.key}, top=1)
     for rating in verdict.ratings:
-        weights = engine.scorer.word_weights(title, body, engine.tags.index(rating.tag))
+        related = related_words(engine.embedder, tag, title, body) if reading.readable else []
+        weighed = engine.scorer.word_weights(title, body, engine.tags.index(rating.tag))
+        weights = sorted({(w.field, w.start): w for w in [*related, *weighed]}.values())
         result.title = _spans(title, [weight for weight in weights if weight.field == "title"])
         result.body = _spans(body, [weight for weight in weights if weight.field == "body"])
         return rating

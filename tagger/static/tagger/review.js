@@ -238,7 +238,7 @@
     }
 
     newStep() {
-      const step = Object.assign([], { card: this.card, row: this.row });
+      const step = Object.assign([], { card: this.card, row: this.row, reopened: [] });
       this.history.push(step);
       return step;
     }
@@ -247,6 +247,7 @@
       const [seen, wasOpen, pair] = [row.dataset.state, isOpen(row), pairOf(row)];
       row.dataset.state = state;
       delete row.dataset.open;
+      if (wasOpen) step.reopened.push(row);
       this.inTurn(async () => {
         const { decision, finding, error, row: html } = await this.post("decide/", { ...pair, state, seen });
         if (html) this.update(row, html);
@@ -260,7 +261,6 @@
           const answer = await this.post("undo/", { ...pair, decision, finding });
           if (answer.error) return answer;
           this.update(row, answer.row);
-          row.toggleAttribute("data-open", wasOpen);
           if (wasOpen) this.tally(row, -1);
           return answer;
         });
@@ -270,6 +270,7 @@
     undo() {
       const step = this.history.pop();
       if (!step) return;
+      for (const row of step.reopened) row.toggleAttribute("data-open", true);
       this.show(step.card, step.row);
       this.inTurn(async () => {
         for (const takeBack of step.reverse()) {
