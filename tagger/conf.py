@@ -43,6 +43,7 @@ class Settings:
     APPLY_THRESHOLD: float | None = _threshold()
     SUGGEST_THRESHOLD: float | None = _threshold()
     ENCODER: str | Path | None = _text(None, "a model's name or folder")
+    WORD_VECTORS: str | Path | None = _text(None, "a word2vec, GloVe or fastText file")
     MAX_TOKENS: int = _whole(64, 8)
     DEVICE: str = _text("cpu", 'a torch device, such as "cuda"')
     THREADS: int | None = _whole(None, 1)

@@ -14,12 +14,15 @@ from django.utils.module_loading import import_string
 
 from tagger import encoders
 from tagger.conf import get_settings
-from tagger.encoders import Encoded, Encoder, EncoderError, EncoderSpec
+from tagger.encoders import Encoded, Encoder, EncoderError, EncoderSpec, NotCompiled
 from tagger.encoders.base import Vectors
+from tagger.encoders.trained import TRAINED
+from tagger.encoders.wordvectors import WordVectorEncoder
 from tagger.models import EncoderRecord
+from tagger.models.store import load_arrays
 from tagger.sources import Source
 
-HOST, PYTHON = "host:", "python:"
+HOST, PYTHON, WORD_VECTORS = "host:", "python:", "word-vectors:"
 
 #: How many processes on this machine encode at once. A Celery worker sets it to its concurrency.
 processes = 1
@@ -33,6 +36,10 @@ class Recipe(NamedTuple):
     @classmethod
     def of(cls, record: EncoderRecord) -> Recipe:
         return cls(record.model, record.max_tokens, record.language)
+
+    @property
+    def kind(self) -> str:
+        return self.model.partition(":")[0]
 
 
 class HostEncoder(Encoder):
@@ -56,6 +63,8 @@ def configured_recipe(source: Source) -> Recipe:
     options, language = get_settings(), settings.LANGUAGE_CODE.lower().split("-")[0]
     if source.vector_field:
         return Recipe(f"{HOST}{source.name}@{source.vector_version}", 0, language)
+    if options.ENCODER in TRAINED:
+        return Recipe(f"{options.ENCODER}:{source.name}", 0, language)
     return Recipe(str(options.ENCODER or encoders.default_model(language)), options.MAX_TOKENS, language)
 
 
@@ -77,7 +86,7 @@ def load_encoder(
     if encoder := _loaded.get(spec):
         return encoder
     with _loading:
-        encoder = _loaded[spec] = _loaded.get(spec) or _load(spec, wait)
+        encoder = _loaded[spec] = _loaded.get(spec) or _load(source, recipe, spec, wait)
         _loaded[EncoderSpec(spec.model, spec.max_tokens, encoder.revision)] = encoder
     return encoder
 
@@ -88,7 +97,24 @@ def unload_all_but(encoder: Encoder) -> None:
             del _loaded[spec]
 
 
-def _load(spec: EncoderSpec, wait: bool) -> Encoder:
+def _load_trained(source: Source, recipe: Recipe, revision: str | None) -> Encoder:
+    """Without a revision, one that knows no words, and serves until the first training."""
+    if revision is None:
+        return TRAINED[recipe.kind].fit([], recipe.language, recipe.model)
+    records = EncoderRecord.objects.using(source.db).filter(model=recipe.model, revision=revision)
+    arrays = records.exclude(arrays=None).values_list("arrays", flat=True).first()
+    if arrays is None:
+        raise EncoderError(f"The encoder {recipe.model} is no longer in the database.")
+    return TRAINED[recipe.kind](load_arrays(arrays), recipe.language, recipe.model)
+
+
+def _load(source: Source, recipe: Recipe, spec: EncoderSpec, wait: bool) -> Encoder:
+    if recipe.kind in TRAINED:
+        return _load_trained(source, recipe, spec.revision)
+    if spec.model.startswith(WORD_VECTORS):
+        if not wait:
+            raise NotCompiled("A file of word vectors takes too long to read during a request.")
+        return WordVectorEncoder(spec.model.removeprefix(WORD_VECTORS), recipe.language)
     if spec.model.startswith(PYTHON):
         try:
             encoder: Encoder = import_string(spec.model.removeprefix(PYTHON))()

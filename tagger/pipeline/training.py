@@ -16,7 +16,7 @@ from tagger.conf import get_settings
 from tagger.encoders.base import Vectors
 from tagger.models import Assignment, ModelVersion
 from tagger.models.store import dump_arrays
-from tagger.pipeline import examples, versions
+from tagger.pipeline import examples, site_encoders, versions
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.encoders import Recipe, configured_recipe
 from tagger.pipeline.engine import configured_embedder, load_model, scoring_tags
@@ -57,7 +57,8 @@ def train(
     """Fit on people's labels, however few. With `everything`, embed all other questions too."""
     source = get_source(source)
     live = versions.live_version(source)
-    embedder = configured_embedder(source, live, keep=True)
+    refitted = site_encoders.refit(source, live)
+    embedder = refitted or configured_embedder(source, live, keep=True)
     switching = live is not None and live.encoder_id != embedder.record_id
     examples.catch_up(source, question_keys(source) if everything else None)
     started, catalog = timezone.now(), get_catalog(source)
@@ -105,6 +106,8 @@ def train(
         if holds_up:
             versions.activate(source, version.pk)
         versions.prune(source)
+    if refitted:
+        site_encoders.retag_unread(source)
     return versions.versions_of(source).get(pk=version.pk)
 
 

@@ -15,6 +15,7 @@ from tagger.pipeline.nudge import DRAIN, JOBS, RUN, SWEEP, nudge
 from tagger.pipeline.sweeping import sweep
 from tagger.pipeline.tidying import drop_old_encoders, tidy
 from tagger.pipeline.training import train, why_due
+from tagger.pipeline.vocabulary import records
 from tagger.sources import Source, all_sources
 
 TASK_SECONDS = 1
@@ -60,6 +61,7 @@ _JOBS: dict[str, Callable[..., object]] = {
     jobs.TRAIN: _train,
     jobs.TIDY: tidy,
     indexing.INDEX: indexing.update_indexes,
+    **records.JOBS,
 }
 _WORK: dict[str, Callable[[], object]] = {
     DRAIN: partial(drain, TASK_SECONDS),

@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from tagger.discovery.audit import FEWEST_QUESTIONS
+from tagger.management.base import printable, whole_number
+from tagger.management.vocabulary import VocabularyCommand, public_ids
+from tagger.pipeline.visibility import Viewer
+from tagger.pipeline.vocabulary.auditing import run_audit
+from tagger.pipeline.vocabulary.findings import open_findings
+from tagger.pipeline.vocabulary.records import AUDIT, tag_findings_of
+from tagger.sources import get_source
+
+
+class Command(VocabularyCommand):
+    help = (
+        "List likely wrong and missing labels, and duplicate, nested, unused and drifting tags. Changes none."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--top", type=whole_number, default=100, help="Print this many doubtful labels.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        source = get_source(options["source"])
+        if options["queue"]:
+            self.queue(source, AUDIT)
+            return
+        with self.progress_bar("Auditing") as progress:
+            labelled = run_audit(source, progress)
+        if labelled < FEWEST_QUESTIONS:
+            self.note(
+                f"Judging labels takes {FEWEST_QUESTIONS} labelled questions, and there are {labelled}."
+            )
+        columns = ("kind", "item__key", "tag__name", "confidence")
+        labels = list(open_findings(source).values_list(*columns)[: options["top"]])
+        ids = public_ids(source, [key for _, key, *_ in labels])
+        flaws = tag_findings_of(source).filter(dismissed=False).order_by("kind", "-strength", "pk")
+        tags = list(flaws.values_list("kind", "tag__name", "other__name", "strength"))
+        if options["format"] == "jsonl":
+            for kind, key, tag, confidence in labels:
+                self.line(kind=kind, id=ids.get(key), tag=tag, confidence=round(confidence, 4))
+            for kind, tag, other, strength in tags:
+                self.line(kind=kind, tag=tag, other=other, strength=round(strength, 2))
+            return
+        titles = Viewer(source).titles(ids)
+        self.table(
+            ["Label", "Tag", "Confidence", "Question", "Title"],
+            [
+                [kind, tag, f"{confidence:.0%}", ids.get(key), printable(titles.get(key), 80)]
+                for kind, key, tag, confidence in labels
+            ],
+        )
+        self.stdout.write("")
+        self.table(
+            ["Finding", "Tag", "Other tag"], [[kind, tag, other or ""] for kind, tag, other, _ in tags]
+        )

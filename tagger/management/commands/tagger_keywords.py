@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from tagger.management.base import printable
+from tagger.management.vocabulary import VocabularyCommand
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.vocabulary.expanding import answer_requests
+from tagger.pipeline.vocabulary.records import KEYWORDS, ask_for_keywords, keyword_proposals_of
+from tagger.sources import get_source
+
+
+class Command(VocabularyCommand):
+    help = "Propose keywords for tags, to tick on their pages. Changes no tag."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("tags", nargs="*", metavar="TAG", help="Tags' names. All tags by default.")
+        parser.add_argument(
+            "--seed",
+            action="append",
+            default=[],
+            metavar="WORD",
+            help="A word of the kind wanted. Repeatable.",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        source = get_source(options["source"])
+        if options["seed"] and len(options["tags"]) != 1:
+            raise CommandError("--seed goes with exactly one tag.")
+        catalog = get_catalog(source)
+        tags = list(map(catalog.find, options["tags"])) or catalog.tags
+        for tag in tags:
+            ask_for_keywords(source, tag.id, options["seed"])
+        if options["queue"]:
+            self.queue(source, KEYWORDS)
+            return
+        with self.progress_bar("Reading") as progress:
+            answer_requests(source, progress)
+        proposed = dict(keyword_proposals_of(source).values_list("tag", "keywords"))
+        for tag in tags:
+            keywords = proposed.get(tag.id) or []
+            if options["format"] == "jsonl":
+                self.line(tag=tag.name, keywords=keywords)
+            else:
+                self.stdout.write(f"{printable(tag.name)}: {', '.join(map(printable, keywords))}")

@@ -1,0 +1,47 @@
+"""What the commands that grow and clean a vocabulary share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from tagger.management.base import SourceCommand
+from tagger.pipeline import jobs
+from tagger.pipeline.slices import slices
+from tagger.sources import Source
+
+
+class VocabularyCommand(SourceCommand):
+    """Works in this process, or hands its job to the workers. The admin shows the result either way."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--format", choices=["table", "jsonl"], default="table")
+        parser.add_argument(
+            "--queue", action="store_true", help="Leave it to the workers, and print nothing."
+        )
+
+    def queue(self, source: Source, kind: str, **options: Any) -> None:
+        jobs.request(source, kind, **options)
+        self.note("Queued. The admin shows the result once a worker has finished.")
+
+    def note(self, text: str) -> None:
+        if self.verbosity:
+            self.stderr.write(text, style_func=str)
+
+    def line(self, **fields: Any) -> None:
+        self.stdout.write(json.dumps(fields, ensure_ascii=False))
+
+
+def public_ids(source: Source, keys: Iterable[str]) -> dict[str, str]:
+    """Each question's `id_field` as text. A deleted question has none."""
+    return {
+        str(pk): str(public)
+        for part in slices(keys, 5_000)
+        for pk, public in source.questions()
+        .filter(pk__in=source.pks(part))
+        .values_list("pk", source.id_field)
+    }

@@ -1,0 +1,103 @@
+"""What discovery reads of a site: stored vectors, a sample's text, people's tags and dates."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tagger.discovery.meanings import Meanings
+from tagger.discovery.phrases import Array
+from tagger.encoders.base import Vectors
+from tagger.encoders.trained import TRAINED
+from tagger.models import Assignment, store
+from tagger.pipeline import examples, training
+from tagger.pipeline.catalog import Catalog, get_catalog
+from tagger.pipeline.embedding import Embedder
+from tagger.pipeline.encoders import configured_recipe
+from tagger.pipeline.engine import serving_embedder
+from tagger.pipeline.items import question_keys
+from tagger.pipeline.rules import LINKED, PEOPLES
+from tagger.pipeline.slices import slices
+from tagger.pipeline.versions import live_version
+from tagger.sources import Source, read_texts
+from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
+
+QUESTIONS_PER_STEP = 1_000
+BODY_CHARACTERS = 1_000
+WITNESSES = 20
+
+
+class Sample(NamedTuple):
+    keys: list[str]
+    #: Cleaned titles, and the start of each body.
+    texts: list[tuple[str, str]]
+    vectors: Vectors
+
+    def witnesses(self, rows: Array) -> list[str]:
+        return [self.keys[row] for row in rows[:WITNESSES]]
+
+
+class Reader:
+    """Vectors that the store lacks are encoded and stored."""
+
+    def __init__(self, source: Source, progress: training.Progress | None = None) -> None:
+        self.source, self._progress = source, progress
+        self._done = self.total = 0
+        if configured_recipe(source).kind in TRAINED and training.why_due(source):
+            training.train(source)
+        examples.catch_up(source)
+        self.catalog: Catalog = get_catalog(source)
+        self.embedder: Embedder = serving_embedder(source, live_version(source), keep=True)
+        self.meanings = Meanings(self.embedder.encoder.encode_tags, self.embedder.language)
+
+    def shuffled_keys(self) -> list[str]:
+        """In the same order every time, so that a sample's vectors are stored from the last."""
+        return sorted(question_keys(self.source), key=lambda key: zlib.crc32(key.encode()))
+
+    def tick(self, count: int) -> None:
+        self._done += count
+        if self._progress:
+            self._progress(self._done, self.total)
+
+    def vectors(self, keys: Sequence[str]) -> Iterator[tuple[list[str], Vectors]]:
+        """A step at a time, without the questions that have no words."""
+        readings = examples.read_vectors(self.source, self.embedder, keys, self.tick)
+        for part in slices(readings, QUESTIONS_PER_STEP):
+            yield [key for key, _ in part], store.unpack([reading.vector for _, reading in part])
+
+    def sample(self, keys: Sequence[str]) -> Sample:
+        kept, texts, vectors = [], [], []
+        for part, block in self.vectors(keys):
+            found = read_texts(self.source, part).found
+            for key, vector in zip(part, block, strict=True):
+                if text := found.get(key):
+                    kept.append(key)
+                    texts.append((clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body, BODY_CHARACTERS)))
+                    vectors.append(vector)
+        return Sample(kept, texts, np.array(vectors, np.float32))
+
+    def given(self, keys: Sequence[str]) -> sparse.csr_matrix:
+        """Questions by the catalog's tags, with ones for people's tags."""
+        rows = {key: row for row, key in enumerate(keys)}
+        columns = {tag.id: column for column, tag in enumerate(self.catalog.tags)}
+        entries = Assignment.objects.using(self.source.db).filter(
+            item__source=self.source.name, state__in=PEOPLES & LINKED
+        )
+        matrix = sparse.lil_matrix((len(rows), len(columns)), dtype=np.float32)
+        for part in slices(keys, QUESTIONS_PER_STEP):
+            for key, tag in entries.filter(item__key__in=part).values_list("item__key", "tag"):
+                if tag in columns:
+                    matrix[rows[key], columns[tag]] = 1
+        return matrix.tocsr()
+
+    def dates(self) -> dict[str, date]:
+        """The day on which each question was asked, where that is known."""
+        if not self.source.time_field:
+            return {}
+        rows = self.source.questions().order_by().values_list("pk", self.source.time_field)
+        return {str(pk): when.date() if isinstance(when, datetime) else when for pk, when in rows if when}

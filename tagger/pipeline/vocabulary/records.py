@@ -1,0 +1,62 @@
+"""The stored results of one source, and the jobs that make them. Light enough for a web process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.module_loading import import_string
+
+from tagger.models import Job, KeywordProposal, MapPoint, TagFinding, Topic
+from tagger.models.sql import execute
+from tagger.pipeline import jobs
+from tagger.sources import Source
+
+TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"
+METHODS = ("clusters", "keynmf")
+MAX_TOPICS = 200
+
+
+def _on_demand(path: str) -> Callable[..., Any]:
+    """A worker that never does these jobs never loads scikit-learn's models or gensim."""
+    return lambda source, **options: import_string(f"{__package__}.{path}")(source, **options)
+
+
+JOBS = {
+    TOPICS: _on_demand("discovering.find_topics"),
+    MAP: _on_demand("discovering.draw_map"),
+    KEYWORDS: _on_demand("expanding.answer_requests"),
+    AUDIT: _on_demand("auditing.run_audit"),
+}
+
+
+def topics_of(source: Source) -> QuerySet[Topic]:
+    return Topic.objects.using(source.db).filter(source=source.name)
+
+
+def points_of(source: Source) -> QuerySet[MapPoint]:
+    return MapPoint.objects.using(source.db).filter(source=source.name)
+
+
+def keyword_proposals_of(source: Source) -> QuerySet[KeywordProposal]:
+    return KeywordProposal.objects.using(source.db).filter(source=source.name)
+
+
+def tag_findings_of(source: Source) -> QuerySet[TagFinding]:
+    return TagFinding.objects.using(source.db).filter(source=source.name)
+
+
+def pending(source: Source, kind: str) -> Job | None:
+    """The job, while it waits or runs."""
+    return jobs.jobs_of(source).filter(kind=kind, requested_at__isnull=False).first()
+
+
+def ask_for_keywords(source: Source, tag_id: int, seeds: list[str]) -> None:
+    asked = {"seeds": seeds, "keywords": None}
+    keyword_proposals_of(source).update_or_create(asked, source=source.name, tag_id=tag_id)
+
+
+def replacing(source: Source, kind: str) -> None:
+    """Until the transaction ends, keep a command and a worker from both replacing the same results."""
+    execute(source.db, "SELECT pg_advisory_xact_lock(hashtext(%s))", [f"tagger {kind} {source.name}"])

@@ -1,0 +1,131 @@
+"""Stored topics as one viewer may see them: hidden questions neither show, count nor lend their words."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, F, QuerySet, Window
+from django.db.models.functions import RowNumber
+from django.utils.translation import gettext as _
+
+from tagger.models import Topic, TopicMember
+from tagger.pipeline.catalog import Tag
+from tagger.pipeline.rules import LINKED, PEOPLES
+from tagger.pipeline.visibility import Viewer
+from tagger.pipeline.vocabulary.records import topics_of
+
+EXAMPLES, PERIODS, RECENT_PERIODS, TAGS_COMPARED = 3, 12, 3, 3
+#: For a viewer who sees only some of the site, a topic needs this many of those.
+FEWEST_VISIBLE = 3
+
+
+class Growth(NamedTuple):
+    #: The first day of each period, and the questions asked in it. Empty without dates.
+    periods: list[tuple[date, int]]
+    #: The topic's share of the last periods' questions, over its share of the earlier ones.
+    ratio: float | None
+
+
+class Shown(NamedTuple):
+    topic: Topic
+    name: str
+    keywords: list[str]
+    size: int
+    tag: Tag | None
+
+
+class Match(NamedTuple):
+    tag: Tag
+    #: The shares of the topic's questions that have the tag, and of the tag's that are in the topic.
+    of_topic: float
+    of_tag: float
+
+
+def current_topics(viewer: Viewer) -> QuerySet[Topic]:
+    """Those of the last search, which between them hold every question once."""
+    return topics_of(viewer.source).filter(rank__isnull=False).order_by("rank")
+
+
+def members_of(viewer: Viewer, topics: Iterable[Topic]) -> QuerySet[TopicMember]:
+    return viewer.narrow(TopicMember.objects.filter(topic__in=list(topics), item__source=viewer.source.name))
+
+
+def hidden_words(viewer: Viewer, witnesses: Sequence[Mapping[str, list[str]]]) -> list[set[str]]:
+    """For each mapping, the words that come from questions that the viewer can't see."""
+    if viewer.sees_all:
+        return [set() for _each in witnesses]
+    visible = set(viewer.visible(key for own in witnesses for keys in own.values() for key in keys))
+    return [{word for word, keys in own.items() if visible.isdisjoint(keys)} for own in witnesses]
+
+
+def show(viewer: Viewer, topics: Iterable[Topic]) -> list[Shown]:
+    topics = list(topics)
+    sizes = dict(members_of(viewer, topics).values_list("topic").annotate(Count("item")))
+    shown = []
+    for topic, hidden in zip(topics, hidden_words(viewer, [t.witnesses for t in topics]), strict=True):
+        if sizes.get(topic.pk, 0) >= (1 if viewer.sees_all else FEWEST_VISIBLE):
+            keywords = [word for word in topic.keywords if word not in hidden]
+            name = next(iter(keywords), _("Unnamed")) if topic.name in hidden else topic.name
+            shown.append(
+                Shown(topic, name, keywords, sizes[topic.pk], viewer.catalog.by_id.get(topic.tag_id or 0))
+            )
+    return shown
+
+
+def examples(viewer: Viewer, topics: Iterable[Topic], count: int = EXAMPLES) -> dict[int, dict[str, str]]:
+    """By topic id, the keys and titles of its most typical questions."""
+    place = Window(RowNumber(), partition_by=F("topic"), order_by=["-closeness", "item"])
+    first = members_of(viewer, topics).annotate(place=place).filter(place__lte=count).order_by("place")
+    rows = list(first.values_list("topic", "item__key"))
+    titles = viewer.titles(key for _topic, key in rows)
+    found: dict[int, dict[str, str]] = defaultdict(dict)
+    for topic, key in rows:
+        if key in titles:
+            found[topic][key] = titles[key]
+    return found
+
+
+def growth(viewer: Viewer, topics: Iterable[Topic]) -> dict[int, Growth]:
+    """By topic id, over equal periods from the first question of these topics to the last."""
+    days = list(
+        members_of(viewer, topics).exclude(asked=None).values_list("topic", "asked").annotate(Count("item"))
+    )
+    found: dict[int, Growth] = defaultdict(lambda: Growth([], None))
+    dates = [day for _topic, day, _count in days]
+    if len(set(dates)) < 2:
+        return found
+    first = min(dates)
+    length = ((max(dates) - first).days + 1) / PERIODS
+    counts: dict[int, list[int]] = defaultdict(lambda: [0] * PERIODS)
+    for topic, day, count in days:
+        counts[topic][int((day - first).days / length)] += count
+    site = [sum(column) for column in zip(*counts.values(), strict=True)]
+    site_ratio = (sum(site[-RECENT_PERIODS:]) + 1) / (sum(site[:-RECENT_PERIODS]) + 1)
+    starts = [first + timedelta(days=int(period * length)) for period in range(PERIODS)]
+    for topic, own in counts.items():
+        # A few questions at the site's own rate keep a small topic from looking explosive.
+        earlier = sum(own[:-RECENT_PERIODS]) + 3 / (1 + site_ratio)
+        recent = sum(own[-RECENT_PERIODS:]) + 3 * site_ratio / (1 + site_ratio)
+        found[topic] = Growth(list(zip(starts, own, strict=True)), recent / earlier / site_ratio)
+    return found
+
+
+def compare(viewer: Viewer, shown: Sequence[Shown]) -> dict[int, list[Match]]:
+    """By topic id, the tags that people most often gave its questions."""
+    members = members_of(viewer, [each.topic for each in shown])
+    tagged = members.filter(item__assignments__state__in=PEOPLES & LINKED)
+    pairs = list(
+        tagged.values_list("topic", "item__assignments__tag").annotate(count=Count("item")).order_by("-count")
+    )
+    uses: Counter[int] = Counter()
+    for _topic, tag, count in pairs:
+        uses[tag] += count
+    sizes, tags = {each.topic.pk: each.size for each in shown}, viewer.catalog.by_id
+    found: dict[int, list[Match]] = defaultdict(list)
+    for topic, tag, count in pairs:
+        if tag in tags and len(found[topic]) < TAGS_COMPARED:
+            found[topic].append(Match(tags[tag], count / sizes[topic], count / uses[tag]))
+    return found
