@@ -14,6 +14,7 @@ from tagger.pipeline.moderation.doubts import open_doubts
 from tagger.pipeline.moderation.filters import DOUBTED, SPOT_CHECK, Filter
 from tagger.pipeline.moderation.neighbours import serving_encoder_id
 from tagger.pipeline.visibility import Viewer
+from tagger.sources.texts import digest_of
 
 BATCH = 20
 #: How many of the most instructive questions a batch is picked from.
@@ -24,24 +25,18 @@ MIXED_IN = 0.1
 
 def next_cards(viewer: Viewer, wanted: Filter, skip: Collection[str] = ()) -> list[Card]:
     """The next batch, without the questions in `skip`. An empty one means that the queue is clear."""
-    keys: list[str] = []
-    asked: dict[Pair, str] = {}
-    if wanted.state == DOUBTED:
-        extra = _doubts(viewer, wanted, skip, BATCH)
-    elif wanted.state == SPOT_CHECK:
-        extra = _spot_checks(viewer, wanted, skip, BATCH)
-    else:
-        keys, extra = _most_instructive(viewer, wanted, skip), {}
-        pairs = wanted.entries(viewer).filter(item__source=viewer.source.name, item__key__in=keys)
-        asked = dict.fromkeys(pairs.values_list("item__key", "tag"), wanted.state)
-        if wanted == Filter(tag=wanted.tag):
-            share, taken = math.ceil(MIXED_IN * len(keys)), [*skip, *keys]
-            extra = _spot_checks(viewer, Filter(SPOT_CHECK, wanted.tag), taken, share)
-            extra |= _doubts(viewer, wanted, taken, share)
-    mixed = [key for key, _tag in extra]
-    for key in mixed:
-        keys.insert(random.randint(min(1, len(keys)), len(keys)), key)
-    return cards_of(viewer, keys if asked else mixed, asked | extra)
+    if wanted.state in (DOUBTED, SPOT_CHECK):
+        drawn = (_doubts if wanted.state == DOUBTED else _spot_checks)(viewer, wanted, skip, BATCH)
+        return cards_of(viewer, [key for key, _tag in drawn], drawn)
+    keys, drawn = _most_instructive(viewer, wanted, skip), {}
+    if wanted == Filter(tag=wanted.tag):
+        share, taken = math.ceil(MIXED_IN * len(keys)), [*skip, *keys]
+        drawn = _spot_checks(viewer, Filter(SPOT_CHECK, wanted.tag), taken, share)
+        drawn |= _doubts(viewer, wanted, taken, share)
+    for key, _tag in drawn:
+        keys.insert(random.randint(1, len(keys)), key)
+    pairs = wanted.entries(viewer).filter(item__source=viewer.source.name, item__key__in=keys)
+    return cards_of(viewer, keys, dict.fromkeys(pairs.values_list("item__key", "tag"), wanted.state) | drawn)
 
 
 def waiting(viewer: Viewer, wanted: Filter) -> int:
@@ -64,14 +59,20 @@ def _varied(viewer: Viewer, pool: list[tuple[str, int | None, float]]) -> list[s
     import numpy as np
 
     from tagger.models import store
-    from tagger.scoring import pick_varied
+    from tagger.scoring import REFERENCE_PHRASES, pick_varied
 
-    source = viewer.source
-    readings = store.read_questions(source.db, serving_encoder_id(source) or 0, [row[1] or 0 for row in pool])
+    db, encoder_id = viewer.source.db, serving_encoder_id(viewer.source) or 0
+    readings = store.read_questions(db, encoder_id, [row[1] or 0 for row in pool])
     placed = [(key, readings[digest].vector, value) for key, digest, value in pool if digest in readings]
-    picks = pick_varied(store.unpack([row[1] for row in placed]), np.array([row[2] for row in placed]), BATCH)
-    keys = [placed[pick][0] for pick in picks] + [key for key, digest, _ in pool if digest not in readings]
-    return keys[:BATCH]
+    vectors, values = store.unpack([row[1] for row in placed]), np.array([row[2] for row in placed])
+    references = store.read_tags(db, encoder_id, map(digest_of, REFERENCE_PHRASES))
+    if placed and references:
+        # Likeness is measured from the mean, which a template that fills the pool would become. Mirror
+        # images, of no value, put the mean at that of everyday subjects instead.
+        origin = store.unpack(list(references.values())).mean(axis=0)
+        vectors, values = np.vstack([vectors, 2 * origin - vectors]), np.append(values, -1 - values)
+    keys = [placed[pick][0] for pick in pick_varied(vectors, values, min(BATCH, len(placed)))]
+    return [*keys, *(key for key, digest, _ in pool if digest not in readings)][:BATCH]
 
 
 def _spot_checks(viewer: Viewer, wanted: Filter, skip: Collection[str], count: int) -> dict[Pair, str]:

@@ -178,7 +178,9 @@
     // What the keys do
 
     press(event) {
-      const action = KEYS[event.key?.toLowerCase()];
+      // On a keyboard without Latin letters, the key's place counts.
+      const key = /^[^ -~]$/.test(event.key) ? event.code.replace("Key", "") : event.key;
+      const action = KEYS[key?.toLowerCase()];
       const isTyping = event.target.closest?.("input, select, textarea, [contenteditable]");
       if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();

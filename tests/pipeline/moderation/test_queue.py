@@ -51,3 +51,11 @@ def test_a_few_spot_checks_are_mixed_in(site):
 def test_spot_checks_alone_leave_the_queue_clear(site):
     ask(site, "Applied", {"Bitcoin": spot_check()})
     assert (titles(site), titles(site, Filter(SPOT_CHECK))) == ([], ["Applied"])
+
+
+def test_a_spot_checked_question_brings_its_suggestions_along(site, monkeypatch):
+    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 1)
+    waiting(site, "Much", 1000)
+    ask(site, "Both", {"Bitcoin": spot_check(), "Football": "suggested"})
+    _, mixed = next_cards(Viewer(site.source), Filter())
+    assert [row.asked for row in mixed.rows] == [SPOT_CHECK, "suggested"]

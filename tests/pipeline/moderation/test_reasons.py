@@ -2,6 +2,7 @@ import pytest
 
 import tagger
 from tagger.encoders import EncoderError
+from tagger.encoders.hashing import HashingEncoder
 from tagger.models import Item, OutboxEntry, TagProfile
 from tagger.pipeline.rules import Entry
 from tests.admin.moderators import ask
@@ -38,6 +39,15 @@ def test_who_decided(site, configure, state, confidence, alone, decider):
     configure(APPLY_THRESHOLD=0.7, SUGGEST_THRESHOLD=0.3)
     question = ask(site, "One", {"Volcano": Entry(state, confidence=confidence, similarity_confidence=alone)})
     assert tagger.explain(question, "Volcano").decider == decider
+
+
+def test_a_word_near_the_tag_in_meaning_is_highlighted(site, monkeypatch):
+    encode, synonyms = HashingEncoder.encode_tags, {"eruption": "Volcano"}
+    monkeypatch.setattr(
+        HashingEncoder, "encode_tags", lambda self, texts: encode(self, [synonyms.get(t, t) for t in texts])
+    )
+    why = tagger.explain(ask(site, "Another eruption before Tuesday"), "Volcano")
+    assert [span.text for span in why.title if span.weight] == ["eruption"]
 
 
 def test_each_cause_of_a_missing_tag(site):
