@@ -36,7 +36,7 @@ def draw(texts: Sequence[tuple[str, str]], vectors: Vectors, encode: Encode, lan
 
 
 def _lay_out(space: Space) -> Array:
-    points = space.points + space.smoothed()
+    points = space.points + space.smoothed() / 2
     # Without a little noise, equal questions would hide one another.
     points = np.pad(points, ((0, 0), (0, 2)))
     points += np.random.default_rng(0).normal(0, 0.01, points.shape).astype(np.float32)

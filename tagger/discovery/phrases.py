@@ -84,16 +84,18 @@ class Phrases:
     def typical(self, rows: Array, count: int) -> tuple[Array, Array]:
         """The phrases that most set these questions apart, best first, and by how much.
 
-        Boilerplate is as common elsewhere, so it scores nothing.
+        Boilerplate is as common elsewhere, so it scores nothing. Phrases that only one of them holds count
+        only where they share few.
         """
         share = self.share(rows)
-        repeated = np.flatnonzero(self.weights[rows].getnnz(axis=0) > 1)
+        holders = self.weights[rows].getnnz(axis=0)
+        held = np.flatnonzero(holders > (1 if (holders > 1).sum() >= count / 2 else 0))
         others = len(self) - len(rows)
-        elsewhere = (self.overall_share[repeated] * len(self) - share[repeated] * len(rows)).clip(0)
-        salience = share[repeated] * np.log(share[repeated] * (others + 50) / (elsewhere + 1))
+        elsewhere = (self.overall_share[held] * len(self) - share[held] * len(rows)).clip(0)
+        salience = share[held] * np.log(share[held] * (others + 50) / (elsewhere + 1))
         best = np.argsort(-salience, kind="stable")[:count]
         best = best[salience[best] > 0]
-        return repeated[best], salience[best]
+        return held[best], salience[best]
 
     def distinct(self, columns: Sequence[int] | Array, count: int) -> list[int]:
         """The first `count` that neither contain an earlier one nor are part of one."""

@@ -89,7 +89,8 @@ def survey(
             name = tags[twins[group]]
         elif label.named_after is not None:
             sources[name] = phrases.users(label.named_after)
-        wanted = coverage < COVERED and len(rows) >= SMALLEST_TOPIC and bool(keywords)
+        shares_a_word = any(np.isin(holders, rows).sum() > 1 for holders in sources.values())
+        wanted = coverage < COVERED and len(rows) >= SMALLEST_TOPIC and shares_a_word
         merit = wanted * len(rows) ** 0.5 * (1 - coverage) ** 2
         topics.append(Topic(name, keywords, sources, nearest, coverage, merit))
     return Survey(topics, groups, space, centres)
