@@ -40,7 +40,7 @@ def main() -> None:
             for tag, own in enumerate(proposed)
         ]
         row = [name]
-        for chosen in ([[] for _ in proposed], [own[:FIRST] for own in proposed], ticked):
+        for chosen in ([own[:0] for own in proposed], [own[:FIRST] for own in proposed], ticked):
             tags = [
                 replace(t, keywords=tuple(k.text for k in own))
                 for t, own in zip(data.tags, chosen, strict=True)

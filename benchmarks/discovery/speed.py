@@ -77,7 +77,7 @@ def beside_turftopic(data: Path, python: str) -> None:
     table = []
     for name in DATA_SETS:
         rows, language = read_rows(data / name), corpus.LANGUAGES.get(name, "en")
-        with site_of(rows, language) as site:
+        with site_of(rows, language.replace("zh", "zh-hans")) as site:
             ours = site.manage("tagger_topics", "--count", COUNT, "--format", "jsonl")
         topic_of = {key: n for n, line in enumerate(ours.lines) for key in json.loads(line)["questions"]}
         script = Path(__file__).with_name("turftopic_keynmf.py")

@@ -50,7 +50,7 @@ class Coverage:
         due = max(tagged, self._is_tagged.mean() * len(rows), FEWEST_TAGGED)
         inside = own.getnnz(axis=0)
         # A tag that is on most other questions too says little about these.
-        elsewhere = (self._uses - inside) / (self._is_tagged.sum() - tagged + 10)
-        by_use = ((inside / due - elsewhere) / (1 - elsewhere)).clip(0)
+        elsewhere = (self._uses - inside) / (self._is_tagged.sum() - tagged + 2)
+        by_use = ((inside / due - elsewhere) / (1 - elsewhere).clip(0.5)).clip(0)
         parts = np.flatnonzero((inside > INSIDE_SHARE * self._uses) & (inside / due > 2 * elsewhere))
         return by_use, float((own[:, parts].getnnz(axis=1) > 0).sum() / due)

@@ -71,8 +71,9 @@ def drifts(given: sparse.csr_matrix, predicted: sparse.csr_matrix, vectors: Vect
     likeness = (before * after).sum(axis=1)
     # A tag without a subject, such as "Featured", has none to shift from.
     focused = np.minimum(*(_focus(given[half], vectors[half]) for half in halves)) >= 2
-    for tag in np.flatnonzero((np.minimum(old, new) >= FEWEST_USES) & focused & (likeness < SAME_SUBJECT)):
-        yield Flaw("shifted", int(tag), None, float(min(1, 1 - likeness[tag])))
+    shifted = (np.minimum(old, new) >= FEWEST_USES) & focused & (likeness < SAME_SUBJECT)
+    for tag in np.flatnonzero(shifted).tolist():
+        yield Flaw("shifted", tag, None, float(min(1, 1 - likeness[tag])))
 
 
 def _subjects(given: sparse.csr_matrix, vectors: Vectors) -> Vectors:

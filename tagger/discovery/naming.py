@@ -15,6 +15,8 @@ from tagger.encoders.base import Vectors
 CANDIDATES, KEYWORDS = 20, 10
 # As a name, a phrase counts for this much of its cosine, and more the better it picks out the topic.
 LEAST_WEIGHT = 0.4
+# More words raise a cosine without making a better name.
+WORD_DISCOUNT = 0.85
 # A broad subject makes a better tag than a phrase that fits about as well.
 SUBJECT_WEIGHT, LEAST_SUBJECT_COSINE = 1.2, 0.25
 
@@ -44,6 +46,7 @@ def label_topics(
             phrases.distinct(columns[np.argsort(-fit * np.sqrt(salience), kind="stable")], KEYWORDS)
         )
         merits = fit * (LEAST_WEIGHT + phrases.f1(rows)[columns])
+        merits *= [WORD_DISCOUNT ** text.count(" ") for text in texts]
         offers += zip(merits.tolist(), [topic] * len(texts), texts, columns.tolist(), strict=True)
         fitting = zip(subject_cosines[topic].tolist(), broad, strict=True)
         offers += [

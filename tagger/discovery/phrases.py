@@ -28,6 +28,8 @@ BODY_CHARACTERS = 300
 BODY_WEIGHT = 0.4
 # "North" gives way to "North Korea" where that is this much of its use.
 ABSORBED_SHARE = 0.7
+# How many times commoner than elsewhere a phrase must be to be typical.
+LEAST_LIFT = 1.5
 _POSSESSIVE = re.compile(r"['’]s$")
 # A kanji or hanzi alone is a fragment more often than a word, and one with a hiragana ending is a verb.
 _FRAGMENT = re.compile(r".|.*[\u3040-\u309f]")
@@ -92,7 +94,7 @@ class Phrases:
         held = np.flatnonzero(holders > (1 if (holders > 1).sum() >= count / 2 else 0))
         others = len(self) - len(rows)
         elsewhere = (self.overall_share[held] * len(self) - share[held] * len(rows)).clip(0)
-        salience = share[held] * np.log(share[held] * (others + 50) / (elsewhere + 1))
+        salience = share[held] * np.log(share[held] * (others + 5) / (elsewhere + 1) / LEAST_LIFT)
         best = np.argsort(-salience, kind="stable")[:count]
         best = best[salience[best] > 0]
         return held[best], salience[best]

@@ -41,7 +41,8 @@ def _stems(name: str, language: str) -> list[str]:
 
 def _are_siblings(name: str, other: str, language: str) -> bool:
     """Names that share a word are close even where they differ, as "US Politics" and "Non-US Politics" do."""
-    return not set(_stems(name, language)).isdisjoint(_stems(other, language))
+    ours, theirs = ({stem.rstrip("+#") for stem in _stems(text, language)} for text in (name, other))
+    return not ours.isdisjoint(theirs)
 
 
 def _forms(name: str, language: str, roles: tuple[str, str]) -> Iterator[tuple[str, str]]:

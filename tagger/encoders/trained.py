@@ -157,7 +157,7 @@ class Doc2VecEncoder(TrainedEncoder):
             self._model.random.seed(0)
             for rate in np.linspace(self._RATE, 0.001, self._PASSES):
                 train_document_dbow(self._model, words, [0], rate, doctag_vectors=vector, **frozen)
-        return vector[0]
+        return vector.ravel()
 
 
 TRAINED: dict[str, type[TrainedEncoder]] = {kind.name: kind for kind in (LsiEncoder, Doc2VecEncoder)}

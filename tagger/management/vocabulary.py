@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db.models import F
 
 from tagger.management.base import SourceCommand
 from tagger.pipeline import jobs
@@ -38,10 +39,7 @@ class VocabularyCommand(SourceCommand):
 
 def public_ids(source: Source, keys: Iterable[str]) -> dict[str, str]:
     """Each question's `id_field` as text. A deleted question has none."""
+    rows = source.questions().values_list("pk", F(source.id_field))
     return {
-        str(pk): str(public)
-        for part in slices(keys, 5_000)
-        for pk, public in source.questions()
-        .filter(pk__in=source.pks(part))
-        .values_list("pk", source.id_field)
+        str(pk): str(own) for part in slices(keys, 5_000) for pk, own in rows.filter(pk__in=source.pks(part))
     }

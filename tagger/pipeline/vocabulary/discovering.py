@@ -98,7 +98,7 @@ def _topics(
     groups, closeness = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     ids, dates = dict(items_of(reader.source).values_list("key", "pk")), reader.dates()
     items = np.array([ids.get(key, 0) for key in keys])
-    for group in np.lexsort([-np.bincount(groups), [-topic.merit for topic in survey.topics]]):
+    for group in np.lexsort(-np.array([np.bincount(groups), [topic.merit for topic in survey.topics]])):
         topic, rows = survey.topics[group], np.flatnonzero((groups == group) & (items > 0))
         row = Topic(
             source=reader.source.name,

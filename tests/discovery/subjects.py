@@ -1,0 +1,26 @@
+"""Made-up questions on a few subjects, which the hashing encoder can tell apart."""
+
+import random
+
+from tagger.encoders.hashing import HashingEncoder
+
+WORDS = {
+    "Bitcoin": "wallet mining exchange halving ledger token".split(),
+    "Football": "striker league penalty stadium referee transfer".split(),
+    "Volcano": "eruption lava crater magma ash tremor".split(),
+    "Vaccine": "trial dose booster immunity clinic antibody".split(),
+}
+ENCODER = HashingEncoder()
+
+
+def titles(subject, count, words=None):
+    chance = random.Random(subject)
+    picks = [", ".join(chance.sample(words or WORDS[subject], 3)) for _ in range(count)]
+    return [f"Will {subject}: {picked} resolve before {year}?" for year, picked in enumerate(picks, 2030)]
+
+
+def site_texts(count):
+    """Each text's subject, the texts, and their vectors."""
+    pairs = [(subject, title) for subject in WORDS for title in titles(subject, count)]
+    texts = [(title, "This market resolves by the official source.") for _, title in pairs]
+    return [subject for subject, _ in pairs], texts, ENCODER.encode_tags([title for _, title in pairs])
