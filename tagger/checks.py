@@ -9,7 +9,7 @@ from typing import Any
 from django.core import checks
 from django.core.exceptions import FieldDoesNotExist, FieldError
 from django.db import connections, router
-from django.db.models import Q
+from django.db.models import ForeignKey, Q
 from django.utils.module_loading import import_string
 
 from tagger import conf
@@ -121,6 +121,10 @@ def _through_faults(source: Source) -> Iterator[tuple[str, str, str]]:
     relation = source.relation
     filled = {relation.question_column, relation.tag_column, "content_type_id", *source.through_defaults}
     for field in relation.through._meta.fields:
+        is_end = field.attname in (relation.question_column, relation.tag_column)
+        if is_end and isinstance(field, ForeignKey) and not field.target_field.primary_key:
+            text = f"{relation.through.__name__}.{field.name} has a to_field."
+            yield "E014", text, "The tagger links questions and tags by their primary keys."
         automatic = field.blank or field.null or field.has_default() or field.has_db_default()
         if not (automatic or field.empty_strings_allowed or {field.name, field.attname} & filled):
             text = (

@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.db import router, transaction
-from django.db.models import Model
 
 from tagger.pipeline.edits import apply_edit
 from tagger.sources import Source, sources_of
@@ -30,11 +30,18 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         for source in sources_of(self.instance):
             if source.tags_field in self.fields:
                 self._tag_fields.setdefault(source.tags_field, []).append(source)
-        shown = {
-            name: [str(getattr(tag, "pk", tag)) for tag in self.initial.get(name) or ()]
-            for name in self._tag_fields
-        }
-        self.initial["tagger_shown"] = json.dumps(shown)
+        if not self.is_bound:
+            self.initial["tagger_shown"] = json.dumps({name: self._shown(name) for name in self._tag_fields})
+
+    def _shown(self, name: str) -> list[str]:
+        """A tag that the view prefilled is not on the question yet, so submitting it adds it."""
+        ticked = {str(getattr(tag, "pk", tag)) for tag in self.initial.get(name) or ()}
+        return sorted(ticked & self._linked(name)) if ticked else []
+
+    def _linked(self, name: str) -> set[str]:
+        source = self._tag_fields[name][0]
+        links = [] if self._is_new else source.relation.read(source.db, [self.instance.pk])
+        return {str(tag) for _, tag in links}
 
     def save(self, commit: bool = True) -> Any:
         instance = super().save(commit=False)
@@ -64,13 +71,10 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
             return
         chosen = {str(tag.pk): tag for tag in relation.tags_from_form(db, value)}
         remembered = None if self._is_new else self._remembered(name)
-        current: list[Model] = list(getattr(self.instance, relation.accessor).all())
-        shown = {str(tag.pk) for tag in current} if remembered is None else remembered
-        removed = [tag for tag in current if str(tag.pk) in shown and str(tag.pk) not in chosen]
+        shown = self._linked(name) if remembered is None else remembered
         # Links to rows that the field does not offer were never on the screen.
-        offered = getattr(self.fields[name], "queryset", None)
-        if offered is not None and removed:
-            removed = list(offered.filter(pk__in=[tag.pk for tag in removed]))
+        offered = getattr(self.fields[name], "queryset", relation.tag_model._default_manager.all())
+        removed = list(offered.using(db).filter(pk__in=shown - chosen.keys()))
         added = [tag for key, tag in chosen.items() if key not in shown]
         apply_edit(
             sources,
@@ -85,6 +89,7 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
     def _remembered(self, name: str) -> set[str] | None:
         """None if the page did not send the hidden field back."""
         try:
-            return set(json.loads(self.cleaned_data["tagger_shown"])[name])
-        except (KeyError, TypeError, ValueError, RecursionError):
+            keys = json.loads(self.cleaned_data["tagger_shown"])[name]
+            return set(map(str, self._tag_fields[name][0].tag_pks(keys)))
+        except (KeyError, TypeError, ValueError, RecursionError, ValidationError):
             return None

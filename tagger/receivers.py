@@ -17,8 +17,9 @@ from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_de
 
 from tagger.models import SourceState
 from tagger.pipeline.items import get_state
+from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.outbox import enqueue
-from tagger.sources import Source, all_sources, sources_of
+from tagger.sources import Source, all_sources
 from tagger.sources.registry import registered
 from tagger.sources.texts import relations_in
 
@@ -58,8 +59,8 @@ def _connect(*, source: Source, **kwargs: Any) -> None:
 
     with suppress(FieldDoesNotExist, TypeError):  # the system checks report these
         relation = source.relation
-        listen(post_save, source.model, _question_saved, "saved")
-        listen(pre_delete, source.model, _question_deleted, "deleted")
+        listen(post_save, _table_of(source), _question_saved, "saved")
+        listen(pre_delete, _table_of(source), _question_deleted, "deleted")
         listen(pre_delete, relation.tag_model, _lock_before_deleting, "locked")
         listen(m2m_changed, relation.through, partial(_links_changed, source), source.name)
         if not relation.through._meta.auto_created:
@@ -72,6 +73,11 @@ def _connect(*, source: Source, **kwargs: Any) -> None:
                     partial(_related_changed, source, path),
                     f"{source.name} {path}",
                 )
+
+
+def _table_of(source: Source) -> type[Model]:
+    """Where a proxy is registered, its rows are saved through the concrete model too."""
+    return source.model._meta.concrete_model or source.model
 
 
 def _watched(source: Source) -> list[str]:
@@ -93,7 +99,11 @@ def _touches(source: Source, prefix: str, update_fields: frozenset[str] | None) 
 def _question_saved(
     *, instance: Model, using: str, update_fields: frozenset[str] | None, **kwargs: Any
 ) -> None:
-    sources = [s for s in sources_of(instance) if s.db == using and _touches(s, "", update_fields)]
+    sources = [
+        s
+        for s in all_sources()
+        if isinstance(instance, _table_of(s)) and s.db == using and _touches(s, "", update_fields)
+    ]
     if sources:
         with _harmless(using):
             enqueue(sources, [instance.pk])
@@ -116,7 +126,9 @@ def _links_changed(
 ) -> None:
     relation = source.relation
     keys: Any = ()
-    if isinstance(instance, source.model):
+    if isinstance(instance, _table_of(source)):
+        if action == "pre_add" and pk_set and not relation.through._meta.auto_created:
+            _skip_what_a_worker_added(source, instance, pk_set)
         keys = [instance.pk] if action == "post_clear" or (action.startswith("post") and pk_set) else ()
     elif isinstance(instance, relation.tag_model) and action == "pre_clear":
         links = relation.links(source.db).filter(**{relation.tag_column: instance.pk})
@@ -126,6 +138,13 @@ def _links_changed(
     if keys != ():
         with _harmless(source.db):
             enqueue([source], keys)
+
+
+def _skip_what_a_worker_added(source: Source, question: Model, missing: set[Any]) -> None:
+    """For a custom through model Django looks and then inserts, so a worker's link in between would clash."""
+    with _harmless(source.db):
+        Ledger(source, [source.key(question.pk)], lock=True)
+        missing -= {tag for _, tag in source.relation.read(source.db, [question.pk])}
 
 
 def _link_saved(source: Source, *, instance: Model, **kwargs: Any) -> None:

@@ -16,7 +16,6 @@ from tokenizers import Tokenizer
 
 from tagger.encoders import legibility
 from tagger.encoders.base import Encoded, Encoder, Vectors, unit
-from tagger.text import cleanup
 
 GRAPH, TOKENIZER, LEGIBILITY, MANIFEST = "model.onnx", "tokenizer.json", "legibility.npy", "manifest.json"
 # Tokenizing a whole body costs more than encoding its start. Tokens average four or five characters.
@@ -80,7 +79,7 @@ class TransformerEncoder(Encoder):
         # The revision stands for a folder's content, so the folder may move.
         name = "folder" if Path(manifest.model).is_absolute() else manifest.model
         self.identity = (
-            f"{name}@{manifest.revision} tokens={self.max_tokens} cleanup={cleanup.VERSION} "
+            f"{name}@{manifest.revision} tokens={self.max_tokens} "
             f"prompts={manifest.query_prompt!r},{manifest.document_prompt!r}"
         )
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))

@@ -56,6 +56,7 @@ class SourceState(models.Model):
     source = models.CharField(max_length=200, primary_key=True)
     scanned_to = models.TextField(null=True)  # noqa: DJ001  (the empty string can be a key)
     modified_since = models.DateTimeField(db_default=Now())
+    modified_key = models.TextField(null=True)  # noqa: DJ001
     swept_at = models.DateTimeField(null=True)
 
     class Meta:

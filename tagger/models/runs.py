@@ -48,6 +48,14 @@ class Run(models.Model):
         return f"{self.get_kind_display()} {self.pk}"
 
     @property
+    def all_batches(self) -> models.QuerySet[RunBatch]:
+        """From the run's own database, whatever the host's routers say."""
+        return RunBatch.objects.using(self._state.db).filter(run=self.pk)
+
+    def reload(self) -> None:
+        self.refresh_from_db(using=self._state.db)
+
+    @property
     def is_active(self) -> bool:
         return self.status in self.ACTIVE
 

@@ -23,7 +23,7 @@ from tagger.sources import Source
 #: Records the batch's changes by question, and its tally, in the transaction that makes them.
 Finish = Callable[[dict[str, Any], dict[str, Any]], None]
 
-# A run changes only the machine's entries, whose later fields are blank.
+# A run changes only an entry's earlier fields.
 _MACHINE_FIELDS = Entry._fields.index("decided_by")
 
 
@@ -60,6 +60,7 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
         skipped = Counter(outcome.skipped.values()) + Counter(failed=len(outcome.failed))
         finish(changes if write else {}, tally.as_json(skipped))
         if write:
+            outbox.enqueue([source], outcome.edited)
             outbox.enqueue([source], outcome.failed, background=True, rescore=True)
 
     only = None if batch.run.tags is None else set(batch.run.tags)
@@ -119,13 +120,10 @@ def _undo_retag(ledger: Ledger, made: dict[str, Any], skipped: Counter[str]) -> 
         if sheet.digest != digest:
             skipped["edited"] += 1
             continue
-        # Withdrawals first, which makes room for the tags that come back.
-        for tag, state, *was in sorted(moves, key=lambda move: move[1] != APPLIED):
+        sheet.scored_digest = digest  # so that saving the same text brings nothing back
+        for tag, state, *was in moves:
             now, before = sheet.entry(tag), Entry(*was) if was else BLANK
             if now.state in PEOPLES:
                 skipped["decided"] += 1
             elif now.state == state and now.lost == before.lost and tag in ledger.catalog.by_id:
-                if before.state == APPLIED and not decisions.has_room(ledger, key, tag):
-                    skipped["full"] += 1
-                else:
-                    sheet.put(tag, before)
+                sheet.put(tag, before._replace(decided_by=now.decided_by, decided_at=now.decided_at))

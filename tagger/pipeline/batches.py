@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db import connections, transaction
+from django.db import OperationalError, connections, transaction
 from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import Now
 
@@ -28,6 +28,7 @@ from tagger.sources import Source, get_source
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=15)
+WAIT_FOR_A_LOCK = timedelta(seconds=1)
 # A batch that was claimed this often may be what kills its worker.
 MOST_ATTEMPTS = 3
 
@@ -64,7 +65,9 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
             while batch := _claim(source, run):
                 _work(source, batch, lambda: None)
                 if progress:
-                    done = run.batches.filter(finished_at__isnull=False).aggregate(done=Sum("size"))["done"]
+                    done = run.all_batches.filter(finished_at__isnull=False).aggregate(done=Sum("size"))[
+                        "done"
+                    ]
                     progress(done or 0, run.total)
         except BaseException:
             runs.cancel(run)
@@ -90,7 +93,7 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
     except BaseException:
         runs.cancel(run)
         raise
-    run.refresh_from_db()
+    run.reload()
 
 
 def _row(source: Source, batch: RunBatch) -> QuerySet[RunBatch]:
@@ -149,6 +152,9 @@ def _narrow_down(source: Source, batch: RunBatch, error: Exception) -> None:
     """Halve a batch that failed until the question at fault stands alone, then leave that to the outbox."""
     logger.warning("A batch of run %s failed.", batch.run_id, exc_info=error)
     with transaction.atomic(using=source.db):
+        if batch.size == 1 and isinstance(error, OperationalError):  # someone holds its lock for now
+            _row(source, batch).update(due_at=Now() + WAIT_FOR_A_LOCK, attempts=0, error=describe(error))
+            return
         if batch.size == 1:
             _finish(source, batch, {}, {"skipped": {"failed": 1}})
             if batch.run.kind == Run.Kind.RETAG:
@@ -161,4 +167,6 @@ def _narrow_down(source: Source, batch: RunBatch, error: Exception) -> None:
             .filter(size=batch.size)
             .update(keys=first, size=len(first), due_at=Now(), attempts=0)
         ):
-            batch.run.batches.create(keys=second, size=len(second), pairs=batch.pairs, reverts=batch.reverts)
+            batch.run.all_batches.create(
+                run_id=batch.run_id, keys=second, size=len(second), pairs=batch.pairs, reverts=batch.reverts
+            )

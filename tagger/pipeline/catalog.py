@@ -107,7 +107,7 @@ def configure_tag(tag: Model, source: SourceRef = None, **options: Any) -> None:
         for name, value in options.items():
             setattr(profile, name, list(value) if isinstance(value, tuple) else value)
         profile.full_clean(exclude=["name"], validate_unique=False, validate_constraints=False)
-        profile.save(update_fields=options)
+        profile.save(using=owner.db, update_fields=options)
 
 
 def _host_rows(source: Source) -> QuerySet[Any]:

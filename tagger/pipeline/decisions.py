@@ -10,7 +10,7 @@ from django.db.models import Max, Model, QuerySet
 from django.utils.translation import gettext as _
 
 from tagger.conf import SHADOW
-from tagger.models import Decision
+from tagger.models import Decision, Item
 from tagger.pipeline import rules
 from tagger.pipeline.catalog import Tag, get_catalog
 from tagger.pipeline.ledger import Ledger, open_ledger
@@ -47,13 +47,13 @@ def decisions_of(source: Source) -> QuerySet[Decision]:
 def accept(question: Model, tag: object, user: Any = None, *, source: SourceRef = None) -> Decision | None:
     """Put a tag on a question as a person's decision."""
     owner, found = _locate(question, tag, source)
-    return decide(owner, str(question.pk), found.id, ACCEPTED, user)
+    return decide(owner, owner.key(question.pk), found.id, ACCEPTED, user)
 
 
 def reject(question: Model, tag: object, user: Any = None, *, source: SourceRef = None) -> Decision | None:
     """Keep a tag off a question as a person's decision."""
     owner, found = _locate(question, tag, source)
-    return decide(owner, str(question.pk), found.id, REJECTED, user)
+    return decide(owner, owner.key(question.pk), found.id, REJECTED, user)
 
 
 def decide(
@@ -61,6 +61,7 @@ def decide(
 ) -> Decision | None:
     """Return None if it was already so. `seen` is the state that the person was looking at."""
     ensure_writable(source)
+    key = source.key(key)
     with open_ledger(source, [key], "decision") as ledger:
         if tag not in ledger.catalog.by_id or not source.questions().filter(pk=key).exists():
             raise Refused(_("The question or the tag no longer exists."))
@@ -82,9 +83,10 @@ def confirm(source: Source, key: str) -> None:
 
 def undo(decision: Decision, user: Any = None) -> None:
     """Put the tag back as it was before the decision."""
-    (source,) = sources_of(decision.item.source)
+    item = Item.objects.using(decision._state.db).get(pk=decision.item_id)
+    (source,) = sources_of(item.source)
     ensure_writable(source)
-    with open_ledger(source, [decision.item.key], "decision") as ledger:
+    with open_ledger(source, [item.key], "decision") as ledger:
         if not revert(ledger, [decision.pk], name_of(user)):
             raise Refused(_("That decision has been undone or replaced since."))
 
@@ -95,8 +97,10 @@ def ensure_writable(source: Source) -> None:
 
 
 def has_room(ledger: Ledger, key: str, tag: int) -> bool:
-    limit, linked = ledger.source.max_tags, ledger.sheets[key].linked()
-    return limit is None or tag in linked or len(linked) < limit
+    """The machine's tags give way to a person's, so only people's count."""
+    limit, sheet = ledger.source.max_tags, ledger.sheets[key]
+    theirs = {other for other in sheet.linked() if sheet.entry(other).state in PEOPLES}
+    return limit is None or tag in theirs or len(theirs) < limit
 
 
 def record(ledger: Ledger, choices: Iterable[tuple[str, int, str]], by: str, via: str) -> list[Decision]:
@@ -137,8 +141,6 @@ def revert(ledger: Ledger, ids: Sequence[int], by: str) -> list[Decision]:
         sheet, previous = sheets[decision.item_id], Entry(**decision.previous)
         if sheet.entry(decision.tag_id).state != decision.state:
             continue
-        if previous.state == rules.APPLIED and not has_room(ledger, sheet.key, decision.tag_id):
-            previous = previous._replace(state=rules.SUGGESTED, spot_check=False)
         when = decision.previous["decided_at"]
         sheet.put(decision.tag_id, previous._replace(decided_at=when and datetime.fromisoformat(when)))
         undone.append(decision)

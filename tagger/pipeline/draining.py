@@ -12,7 +12,7 @@ from tagger.pipeline import jobs, outbox, remote
 from tagger.pipeline.engine import Engine, get_engine
 from tagger.pipeline.nudge import DRAIN, nudge
 from tagger.pipeline.outbox import Claim
-from tagger.pipeline.tagging import tag_questions
+from tagger.pipeline.tagging import Outcome, tag_questions
 from tagger.sources import Source, all_sources
 
 logger = logging.getLogger(__name__)
@@ -74,9 +74,7 @@ def _tag(engine: Engine, claims: Sequence[Claim]) -> None:
     if not keys:
         return
     try:
-        failed = tag_questions(
-            engine, keys, cause="save", rescore={c.key for c in claims if c.rescore}
-        ).failed
+        outcome = tag_questions(engine, keys, cause="save", rescore={c.key for c in claims if c.rescore})
     except Exception as error:
         if len(keys) > 1 and not isinstance(error, EncoderError):
             # Halving finds the question at fault, and holds up no other.
@@ -84,9 +82,14 @@ def _tag(engine: Engine, claims: Sequence[Claim]) -> None:
             _tag(engine, [claim for claim in claims if claim.key in first])
             _tag(engine, [claim for claim in claims if claim.key not in first])
             return
-        failed = dict.fromkeys(keys, error)
-    for key, cause in failed.items():
+        outcome = Outcome(failed=dict.fromkeys(keys, error))
+    for key, cause in outcome.failed.items():
         logger.error("Could not tag %s %s.", source.name, key, exc_info=cause)
+    # An edit has a row of its own, which clears this one. Text that differs at each reading has none.
+    failed = outcome.failed | dict.fromkeys(
+        outcome.edited, RuntimeError("The text changed while it was tagged.")
+    )
+    for key, cause in failed.items():
         _postpone(source, [claim for claim in claims if claim.key == key], cause)
     outbox.complete(source, [claim for claim in claims if claim.key not in failed])
 

@@ -32,7 +32,7 @@ def apply_edit(
     """Change the links of the relation that `sources` share. `seen`: the person saw the tags they removed."""
     if not added and not removed:
         return
-    relation, key, by = sources[0].relation, str(question.pk), decisions.name_of(user)
+    relation, key, by = sources[0].relation, sources[0].key(question.pk), decisions.name_of(user)
     try:
         with transaction.atomic(using=sources[0].db), ExitStack() as stack:
             ledgers = [stack.enter_context(open_ledger(source, [key], "decision")) for source in sources]

@@ -16,6 +16,7 @@ from tagger.pipeline.encoders import Recipe
 from tagger.pipeline.slices import slices
 from tagger.sources import Text
 from tagger.sources.texts import digest_of
+from tagger.text import cleanup
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
 
 #: Called with the number of texts just encoded. Long work uses it to let live saves go first.
@@ -34,7 +35,12 @@ def as_questions(readings: Sequence[Reading]) -> scoring.Questions:
 
 
 def identity_of(encoder: Encoder, language: str) -> str:
-    return f"{encoder.identity} terms={scoring.TERMS_VERSION},{language}"
+    return f"{encoder.identity} {text_handling(language)}"
+
+
+def text_handling(language: str) -> str:
+    """The part of an identity that an upgrade can change."""
+    return f"cleanup={cleanup.VERSION} terms={scoring.TERMS_VERSION},{language}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ class Embedder:
             return {}
         given = [np.frombuffer(text.vector, np.float32) for text in parts if text.vector]
         if given:
-            encoded = Encoded(unit(given), np.ones(len(given), dtype=bool))
+            encoded = self._checked(given)
         else:
             encoded = self.encoder.encode_questions(
                 [f"{title}\n{body}".strip() for title, body in parts.values()]
@@ -100,3 +106,13 @@ class Embedder:
                 parts.items(), store.pack(encoded.vectors), encoded.readable.tolist(), strict=True
             )
         }
+
+    def _checked(self, vectors: list[Vectors]) -> Encoded:
+        """A host's vector of another length, or with NaN in it, makes its question unreadable."""
+        (usual,) = self.phrases(scoring.REFERENCE_PHRASES[:1]).values()
+        sound = [
+            vector.shape == usual.shape and np.isfinite(vector).all() and vector.any() for vector in vectors
+        ]
+        return Encoded(
+            unit([v if ok else usual for v, ok in zip(vectors, sound, strict=True)]), np.array(sound)
+        )

@@ -215,7 +215,8 @@ def configured_embedder(
 
 
 def load_model(version: ModelVersion) -> scoring.Model:
-    return scoring.Model.from_arrays(load_arrays(version.arrays))
+    stored = ModelVersion.objects.using(version._state.db).values_list("arrays", flat=True)
+    return scoring.Model.from_arrays(load_arrays(stored.get(pk=version.pk)))
 
 
 def _untrained(catalog: Catalog, embedder: Embedder, keep: bool) -> scoring.Model:

@@ -25,9 +25,9 @@ def import_tags(
     """Link tags to questions, both by primary key, and queue the questions. No earlier decision changes."""
     owner, machine = get_source(source), machine or {}
     for pks in slices(list({**people, **machine}), QUESTIONS_PER_STEP):
-        with open_ledger(owner, map(str, pks), "import") as ledger:
+        with open_ledger(owner, map(owner.key, pks), "import") as ledger:
             for pk in pks:
-                sheet = ledger.sheets[str(pk)]
+                sheet = ledger.sheets[owner.key(pk)]
                 for tag in _ids(ledger.catalog, people.get(pk, ())):
                     if sheet.entry(tag).state not in PEOPLES:
                         sheet.put(tag, rules.decided(sheet.entry(tag), GIVEN, "", ledger.now))
@@ -42,7 +42,7 @@ def import_tags(
 def machine_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
     """For each question, the primary keys of the tags that the machine applied and nobody reviewed."""
     owner = get_source(source)
-    by_key = {str(pk): pk for pk in pks}
+    by_key = {owner.key(pk): pk for pk in pks}
     rows = Assignment.objects.using(owner.db).filter(
         item__source=owner.name, item__key__in=by_key, state=APPLIED
     )

@@ -14,7 +14,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from tagger import signals
-from tagger.models.sql import array, execute
+from tagger.conf import SHADOW
+from tagger.models.sql import array, execute, subquery
 from tagger.pipeline import rules
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.rules import BLANK, Entry, Sheet
@@ -61,12 +62,15 @@ class Ledger:
         return [key for key, s in self.sheets.items() if (_item_row(s), s.entries) != self._stored[key]]
 
     def save(self, cause: str) -> None:
+        max_tags = None if self.source.effective_mode == SHADOW else self.source.max_tags
         items, entries, gone, added, removed = [], [], [], [], []
         for key, sheet in self.sheets.items():
             stored_item, stored_entries = self._stored[key]
             if (item := _item_row(sheet)) != stored_item:
                 items.append(item)
             if sheet.entries != stored_entries:
+                if max_tags:
+                    rules.make_room(sheet, max_tags)
                 entries += [
                     (sheet.id, tag, *entry)
                     for tag, entry in sheet.entries.items()
@@ -79,6 +83,8 @@ class Ledger:
                 removed += [(key, tag) for tag in links - linked]
         self._write_items(items)
         self._write_entries(entries, gone)
+        if removed:
+            self._hold_ends(removed + added)
         self._write_links(removed, self.source.relation.remove, signals.tags_withdrawn, cause)
         self._write_links(added, self.source.relation.add, signals.tags_applied, cause)
 
@@ -145,6 +151,17 @@ class Ledger:
                 f" SELECT %s, * FROM {table} ON CONFLICT (item_id, tag_id) DO UPDATE SET {updates}",
                 [self.source.name, *params],
             )
+
+    def _hold_ends(self, pairs: list[tuple[str, int]]) -> None:
+        """A host that deletes a question or tag waits for these, and not on a link, which could deadlock."""
+        source, tags = self.source, self.catalog.by_id
+        ends = [
+            (source.model, source.pks({key for key, _ in pairs})),
+            (source.relation.tag_model, {tags[tag].pk for _, tag in pairs}),
+        ]
+        for model, pks in ends:
+            rows, params = subquery(model._base_manager.filter(pk__in=pks).order_by().values("pk"), source.db)
+            execute(source.db, f"{rows} FOR KEY SHARE", params)
 
     def _write_links(self, pairs: list[tuple[str, int]], write: Any, signal: Signal, cause: str) -> None:
         if not pairs:

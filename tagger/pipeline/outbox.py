@@ -28,7 +28,7 @@ def enqueue(
     sources: Sequence[Source], keys: Iterable[Any], *, background: bool = False, rescore: bool = False
 ) -> None:
     """One INSERT, in the caller's transaction. The sources share a model."""
-    if keys := [str(key) for key in keys]:
+    if keys := [sources[0].key(key) for key in keys]:
         db = sources[0].db
         execute(
             db,
@@ -46,7 +46,8 @@ def entries_of(source: Source) -> QuerySet[OutboxEntry]:
 def is_pending(question: Model) -> bool:
     """Whether a worker has yet to look at the question's last save."""
     return any(
-        entries_of(source).filter(key=str(question.pk), error="").exists() for source in sources_of(question)
+        entries_of(source).filter(key=source.key(question.pk), error="").exists()
+        for source in sources_of(question)
     )
 
 

@@ -49,7 +49,7 @@ class RemoteEncoder(Encoder):
                     return Encoded(vectors, np.array(answer.readable, dtype=bool))
             raise EncoderError(f"No worker answered within {TIMEOUT_SECONDS} seconds.")
         finally:
-            request.delete()
+            request.delete(using=db)
             connections[db].close()
 
 

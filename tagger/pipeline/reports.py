@@ -10,6 +10,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from tagger.models import Run
+from tagger.pipeline import jobs
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.rules import BLANK, LINKED, SUGGESTED, Entry
 from tagger.sources import get_source
@@ -81,7 +82,7 @@ class Report:
 def progress_of(run: Run) -> Report:
     """Cheap enough to poll: a report without the counts."""
     finished = list(
-        run.batches.filter(finished_at__isnull=False)
+        run.all_batches.filter(finished_at__isnull=False)
         .order_by("finished_at")
         .values_list("size", "finished_at")
     )
@@ -90,8 +91,11 @@ def progress_of(run: Run) -> Report:
     if run.status == Run.Status.RUNNING and len(recent) > 1:
         seconds = (recent[-1][1] - recent[0][1]).total_seconds()
         report.seconds_left = (run.total - report.done) * seconds / sum(size for size, _time in recent[1:])
-    if run.is_active:
-        waiting = run.batches.filter(finished_at=None).exclude(error="")
+    if run.status == Run.Status.PREPARING:
+        training = jobs.jobs_of(get_source(run.source)).filter(kind=jobs.TRAIN)
+        report.error = training.values_list("error", flat=True).first() or ""
+    elif run.is_active:
+        waiting = run.all_batches.filter(finished_at=None).exclude(error="")
         report.error = waiting.values_list("error", flat=True).first() or ""
     return report
 
@@ -100,7 +104,7 @@ def report_of(run: Run) -> Report:
     report, known = progress_of(run), get_catalog(get_source(run.source), store=False).by_id
     tags: dict[int, TagReport] = {}
     tallies: Any = (
-        run.batches.filter(finished_at__isnull=False).order_by("pk").values_list("tally", flat=True)
+        run.all_batches.filter(finished_at__isnull=False).order_by("pk").values_list("tally", flat=True)
     )
     for tally in tallies:
         report.skipped.update(tally.pop("skipped"))

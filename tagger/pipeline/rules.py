@@ -137,8 +137,17 @@ def retag(
                 state == APPLIED and zlib.crc32(f"{sheet.key} {tag}".encode()) % SPOT_CHECK_ONE_IN == 0
             )
             confidence, similarity, cosine, words, vote = figures
+            who = old.decided_by, old.decided_at  # for a person's link that has vanished, and may return
             entries[tag] = Entry(
-                state, old.lost, confidence, similarity, cosine, words, vote, model_version, spot_check
+                state, old.lost, confidence, similarity, cosine, words, vote, model_version, spot_check, *who
             )
     for tag in stale:
-        sheet.put(tag, Entry(lost=entries[tag].lost))
+        old = entries[tag]
+        sheet.put(tag, Entry(lost=old.lost, decided_by=old.decided_by, decided_at=old.decided_at))
+
+
+def make_room(sheet: Sheet, max_tags: int) -> None:
+    """People's tags count first, so past the limit the machine's weakest become suggestions."""
+    applied = sorted((e.confidence or 0, tag) for tag, e in sheet.entries.items() if e.state == APPLIED)
+    for _, tag in applied[: max(0, len(sheet.linked()) - max_tags)]:
+        sheet.put(tag, sheet.entries[tag]._replace(state=SUGGESTED, spot_check=False))

@@ -116,7 +116,7 @@ def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
             .update(status=Run.Status.UNDONE)
         ):
             raise Refused(_("This run has already been undone."))
-        undo = _create(source, Run.Kind.UNDO, user, scope=str(run), undoes=run)
+        undo = _create(source, Run.Kind.UNDO, user, scope=str(run), undoes_id=run.pk)
         _add_batches(
             undo,
             "keys, size, reverts",
@@ -133,7 +133,7 @@ def cancel(run: Run) -> None:
     runs_of(get_source(run.source)).filter(pk=run.pk, status__in=Run.ACTIVE).update(
         status=Run.Status.CANCELLED
     )
-    run.refresh_from_db()
+    run.reload()
 
 
 def resume(run: Run, *, wake: bool = True) -> None:
@@ -142,7 +142,7 @@ def resume(run: Run, *, wake: bool = True) -> None:
         run.refresh_from_db(from_queryset=runs_of(source).select_for_update())
         if run.status not in (Run.Status.CANCELLED, *Run.ACTIVE):
             raise Refused(_("This run has ended."))
-        run.batches.filter(finished_at=None).update(due_at=Now(), attempts=0, error="")
+        run.all_batches.filter(finished_at=None).update(due_at=Now(), attempts=0, error="")
         _launch(source, run, wake)
 
 
@@ -181,16 +181,16 @@ def _add_batches(run: Run, columns: str, select: str, params: list[Any]) -> None
 
 def _launch(source: Source, run: Run, wake: bool) -> Run:
     # One run scores with one model, so any training that is due comes first.
-    begun = run.batches.filter(finished_at__isnull=False).exists()
+    begun = run.all_batches.filter(finished_at__isnull=False).exists()
     train_first = (
         run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN) and run.total and not begun and why_due(source)
     )
     run.status = Run.Status.PREPARING if train_first else Run.Status.RUNNING
-    run.save(update_fields=["status", "total"])
+    run.save(using=source.db, update_fields=["status", "total"])
     finish_done(source)
     if wake and train_first:
         jobs.request(source, jobs.TRAIN, if_idle=True)
     elif wake:
         wake_workers(source)
-    run.refresh_from_db()
+    run.reload()
     return run

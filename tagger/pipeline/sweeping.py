@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from tagger.conf import get_settings
-from tagger.models import SourceState
+from tagger.models import Run, SourceState
 from tagger.models.sql import give_way
 from tagger.pipeline import batches, jobs, outbox, runs
 from tagger.pipeline.items import get_state
@@ -47,7 +48,7 @@ def _scan(source: Source) -> int:
     keys = dict.fromkeys([*_recently_modified(source, state), *_next_in_turn(source, state)])
     found = sum(_check(source, part) for part in slices(keys, QUESTIONS_PER_STEP))
     state.swept_at = timezone.now()
-    state.save()
+    state.save(using=source.db)
     return found
 
 
@@ -56,16 +57,15 @@ def _recently_modified(source: Source, state: SourceState) -> list[str]:
     if not field:
         return []
     now = timezone.now()
-    recent = source.questions().filter(**{f"{field}__gt": state.modified_since, f"{field}__lte": now})
-    rows = list(recent.order_by(field).values_list("pk", field)[:MOST_MODIFIED])
-    if len(rows) < MOST_MODIFIED:
-        state.modified_since = max(state.modified_since, now - MODIFIED_OVERLAP)
-    else:
-        # One update() gives many rows the same time. The outbox takes the rest of those unchecked.
-        state.modified_since = rows[-1][1]
-        tied = recent.filter(**{field: state.modified_since}).exclude(pk__in=[pk for pk, _ in rows])
-        for part in slices(tied.values_list("pk", flat=True), MOST_MODIFIED):
-            outbox.enqueue([source], part, background=True)
+    after = Q(**{f"{field}__gt": state.modified_since})
+    if state.modified_key is not None:  # one update() gives many rows the same time
+        after |= Q(**{field: state.modified_since, "pk__gt": state.modified_key})
+    recent = source.questions().filter(after, **{f"{field}__gte": state.modified_since, f"{field}__lte": now})
+    rows = list(recent.order_by(field, "pk").values_list("pk", field)[:MOST_MODIFIED])
+    if len(rows) == MOST_MODIFIED:
+        state.modified_key, state.modified_since = str(rows[-1][0]), rows[-1][1]
+    elif state.modified_since < now - MODIFIED_OVERLAP:
+        state.modified_key, state.modified_since = None, now - MODIFIED_OVERLAP
     return [str(pk) for pk, _ in rows]
 
 
@@ -105,10 +105,8 @@ def _wake(source: Source) -> int:
     unfinished = batches.open_batches(source)
     if unfinished.exists() and not unfinished.filter(due_at__gt=Now()).exists():
         runs.wake_workers(source)
-    if why_due(source):
+    if why_due(source, patient=True) or runs.runs_of(source).filter(status=Run.Status.PREPARING).exists():
         jobs.request(source, jobs.TRAIN, if_idle=True)
-    else:
-        runs.release_prepared(source)
     if not jobs.jobs_of(source).filter(kind=jobs.TIDY, finished_at__gt=Now() - TIDY_EVERY).exists():
         jobs.request(source, jobs.TIDY, if_idle=True)
     if jobs.ready(source).exists():

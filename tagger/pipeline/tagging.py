@@ -10,7 +10,7 @@ from django.db import transaction
 from tagger.conf import SHADOW
 from tagger.models import Item
 from tagger.models.sql import give_way
-from tagger.pipeline import outbox, rules
+from tagger.pipeline import rules
 from tagger.pipeline.embedding import Tick
 from tagger.pipeline.engine import Engine, Verdict
 from tagger.pipeline.items import forget_deleted
@@ -27,6 +27,8 @@ class Outcome:
     changes: dict[str, tuple[Sheet, dict[int, Entry]]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, Exception] = field(default_factory=dict)
+    #: Left as they were, for the caller to queue again.
+    edited: list[str] = field(default_factory=list)
 
 
 def tag_questions(
@@ -70,13 +72,12 @@ def tag_questions(
         absent = set(keys) - texts.found.keys() - texts.failed.keys() - texts.waiting
         outcome.skipped |= dict.fromkeys(absent, "gone") | dict.fromkeys(texts.waiting, "no vector")
         if write:
-            edited = _edited(ledger, {key: text.digest for key, text in texts.found.items()}, due)
-            for key in edited:
+            outcome.edited = _edited(ledger, {key: text.digest for key, text in texts.found.items()}, due)
+            for key in outcome.edited:
                 del ledger.sheets[key]
                 outcome.changes.pop(key, None)
                 outcome.skipped[key] = "edited"
             ledger.save(cause)
-            outbox.enqueue([source], edited)
             forget_deleted(source, absent)
         if record:
             record(outcome)

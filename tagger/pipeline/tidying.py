@@ -49,7 +49,7 @@ def drop_old_encoders(db: str) -> None:
     newest = {Recipe.of(record): record.pk for record in records.order_by("pk")}
     for record in records.exclude(versions__live=True):
         if Recipe.of(record) not in wanted or record.pk != newest[Recipe.of(record)]:
-            record.delete()
+            record.delete(using=db)
 
 
 def _forget_deleted_questions(source: Source) -> None:

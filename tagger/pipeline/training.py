@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from tagger.models import Assignment, ModelVersion
 from tagger.models.store import dump_arrays
 from tagger.pipeline import examples, site_encoders, versions
 from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.embedding import text_handling
 from tagger.pipeline.encoders import Recipe, configured_recipe
 from tagger.pipeline.engine import configured_embedder, load_model, scoring_tags
 from tagger.pipeline.examples import Examples
@@ -28,20 +29,25 @@ from tagger.sources import Source, SourceRef, get_source
 Progress = Callable[[int, int], object]
 
 GROWTH_THAT_RETRAINS = 1.5
+WAIT_FOR_MORE_TAGS = timedelta(minutes=10)
 FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
 # Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
 TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
 SHARE_THAT_CAN_HARM = 0.1
 
 
-def why_due(source: Source) -> str:
-    """The reason to train now, or an empty string."""
+def why_due(source: Source, *, patient: bool = False) -> str:
+    """The reason to train now, or an empty string. `patient`: new tags, which work at once, may gather."""
     live, latest = versions.live_version(source), versions.versions_of(source).first()
     if live is None or latest is None or live.format != scoring.MODEL_VERSION:
         return "there is no model yet"
-    if Recipe.of(live.encoder) != configured_recipe(source):
+    recipe = configured_recipe(source)
+    if Recipe.of(live.encoder) != recipe or not live.encoder.identity.endswith(
+        text_handling(recipe.language)
+    ):
         return "the encoder has changed"
-    if get_catalog(source).newest_id > latest.newest_tag:
+    waiting = patient and timezone.now() - latest.created_at < WAIT_FOR_MORE_TAGS
+    if not waiting and get_catalog(source).newest_id > latest.newest_tag:
         return "there are new tags"
     if _question_count(source) > GROWTH_THAT_RETRAINS * latest.questions:
         return "the site has grown"

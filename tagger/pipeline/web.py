@@ -1,12 +1,13 @@
 """Whether this code is answering a web request, where nothing slow may be loaded."""
 
+import threading
 from typing import Any
 
-from asgiref.local import Local
 from django.core.signals import request_finished, request_started
 from django.dispatch import receiver
 
-_state = Local()
+# Under ASGI a receiver shares a thread with the request's synchronous code, but not a context.
+_state = threading.local()
 
 
 def in_request() -> bool:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from tagger.pipeline import batches, jobs, runs
 from tagger.pipeline.draining import drain
 from tagger.pipeline.encoders import thread_count
+from tagger.pipeline.engine import get_engine
 from tagger.pipeline.moderation import indexing
 from tagger.pipeline.nudge import DRAIN, JOBS, RUN, SWEEP, nudge
 from tagger.pipeline.sweeping import sweep
@@ -51,7 +52,8 @@ def _work_on_jobs() -> None:
 
 
 def _train(source: Source, force: bool = False) -> None:
-    if force or why_due(source):
+    # A model's folder can be overwritten, which shows only once it is loaded.
+    if force or why_due(source) or not get_engine(source).version:
         train(source)
         drop_old_encoders(source.db)
     runs.release_prepared(source)

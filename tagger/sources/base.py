@@ -116,8 +116,11 @@ class Source:
     def tags(self) -> QuerySet[Any]:
         return self.relation.tag_model._default_manager.using(self.db).filter(self.tag_filter or Q())
 
+    def key(self, pk: Any) -> str:
+        """A question's key in the tagger's tables: its primary key as text, spelt as the database would."""
+        return str(self.model._meta.pk.to_python(pk))
+
     def pks(self, keys: Iterable[str]) -> list[Any]:
-        """A question's key in the tagger's tables is its primary key as text."""
         return list(map(self.model._meta.pk.to_python, keys))
 
     def tag_pks(self, keys: Iterable[str]) -> list[Any]:

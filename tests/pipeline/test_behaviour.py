@@ -246,3 +246,23 @@ def test_signals_name_their_cause(host, django_capture_on_commit_callbacks):
         (signals.tags_applied, question.pk, [bitcoin.pk], "save"),
         (signals.tags_withdrawn, question.pk, [bitcoin.pk], "run"),
     ]
+
+
+def test_unticking_a_tag_that_was_withdrawn_meanwhile_still_rejects_it(host):
+    question = tagged(host, "Bitcoin")
+    submit = host.open_form(question)
+    host.edit(question, "Volcano")
+    tagger.drain()
+    submit()
+    assert host.states(question) == {"Bitcoin": "rejected", "Volcano": "applied"}
+
+
+def test_a_persons_tag_that_is_cleared_and_added_back_is_still_theirs(host):
+    question = tagged(host, "Bitcoin")
+    tagger.accept(question, host.tag("Vaccine"), "moderator")
+    host.edit(question, "Volcano")
+    host.manager(question).clear()
+    tagger.drain()
+    host.add(question, "Vaccine")
+    assert labels(host, question)[0]["Vaccine"] == POSITIVE
+    assert host.entries(question).get(state="accepted").decided_by == "moderator"

@@ -1,12 +1,16 @@
 """What only some hosts have."""
 
+import uuid
+
+import numpy as np
 import pytest
 from django.core.management import call_command
 from django.utils import timezone, translation
 
 import tagger
-from tagger.pipeline import encoders
-from tagger.sources import read_texts
+from tagger.pipeline import encoders, outbox
+from tagger.pipeline.engine import get_engine
+from tagger.sources import Text, read_texts
 from tests.hosts.desk.models import TicketLabel
 from tests.hosts.drivers import HOSTS, stocked
 from tests.hosts.forum.models import Paper, Part, Post, Project
@@ -90,8 +94,34 @@ def test_the_limit_on_tags_counts_peoples_first(forum, configure):
     post = forum.open_form()("Election", "Satellite", title="Bitcoin volcano")
     tagger.drain()
     assert sorted(forum.states(post)[name] for name in ("Bitcoin", "Volcano")) == ["applied", "suggested"]
+    tagger.accept(post, forum.tag("Vaccine"))
+    assert forum.names(post) == {"Election", "Satellite", "Vaccine"}
     with pytest.raises(tagger.Refused, match="at most 3"):
-        tagger.accept(post, forum.tag("Vaccine"))
+        tagger.accept(post, forum.tag("Football"))
+
+
+def test_a_key_in_another_spelling_is_the_same_question(db):
+    host = stocked(HOSTS["through"])
+    ticket = host.ask("Bitcoin", id=uuid.uuid4().hex)
+    tagger.drain()
+    assert host.names(ticket) == {"Bitcoin"}
+    tagger.reject(ticket, host.tag("Bitcoin"))
+    assert host.names(ticket) == set()
+
+
+def test_text_that_differs_at_each_reading_fails_instead_of_looping(db, monkeypatch):
+    host = stocked(HOSTS["text hook"])
+    monkeypatch.setattr(type(host.source), "get_text", lambda self, article: f"Bitcoin {uuid.uuid4()}")
+    host.ask("Bitcoin")
+    assert tagger.drain() == 1
+    assert "text changed" in outbox.entries_of(host.source).get().error
+
+
+def test_a_broken_vector_of_the_hosts_is_unreadable(db):
+    source = stocked(HOSTS["own vectors"]).source
+    vectors = [source.embed(["Bitcoin"])[0], np.full(3072, np.nan), np.ones(5)]
+    texts = [Text.of("Bitcoin", "", np.float32(vector).tobytes()) for vector in vectors]
+    assert [reading.readable for reading in get_engine(source).embedder.read(texts)] == [True, False, False]
 
 
 def test_a_through_model_gets_its_defaults_and_two_models_share_a_vocabulary(db):

@@ -1,11 +1,16 @@
 import pytest
+from asgiref.sync import async_to_sync, sync_to_async
+from django.core.signals import request_finished, request_started
 from django.db import connection, transaction
+from django.forms import modelform_factory
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 import tagger
 from questions.models import Question
+from tagger.forms import TagDecisionsMixin
 from tagger.models import OutboxEntry, QuestionVector, SourceState
-from tagger.pipeline import outbox
+from tagger.pipeline import outbox, sweeping, web
 from tagger.pipeline.items import get_state
 from tagger.sources.links import Relation
 from tests.hosts.drivers import HOSTS, stocked
@@ -56,10 +61,6 @@ def test_missing_tables_fail_neither_a_save_nor_a_form(site):
 
 
 def test_a_page_without_the_hidden_field_rejects_nothing(site):
-    from django.forms import modelform_factory
-
-    from tagger.forms import TagDecisionsMixin
-
     question = site.ask("Bitcoin")
     tagger.drain()
     form = modelform_factory(Question, TagDecisionsMixin, fields=["title", "tags"])(
@@ -164,3 +165,33 @@ def test_eager_celery_tags_in_the_callers_thread(
     with django_capture_on_commit_callbacks(execute=True):
         question = site.ask("Bitcoin")
     assert site.names(question) == {"Bitcoin"}
+
+
+def test_a_tag_that_the_view_prefilled_is_added(site):
+    question, volcano = site.ask("Bitcoin"), site.tag("Volcano")
+    form = modelform_factory(Question, TagDecisionsMixin, fields=["tags"])
+    shown = form(instance=question, initial={"tags": [volcano]})["tagger_shown"].value()
+    form({"tags": [volcano.pk], "tagger_shown": shown}, instance=question).save()
+    assert site.names(question) == {"Volcano"}
+
+
+def test_a_large_update_is_checked_in_steps_and_leaves_the_archive_alone(site, configure, monkeypatch):
+    configure(SCAN_PER_SWEEP=0)
+    monkeypatch.setattr(sweeping, "MOST_MODIFIED", 2)
+    site.ask_silently(["Bitcoin"] * 3)
+    SourceState.objects.all().delete()
+    get_state(site.source)
+    site.ask_silently(["Volcano"] * 3)
+    SourceState.objects.update(modified_since=timezone.now())
+    Question.objects.update(modified=timezone.now())
+    assert [tagger.sweep() for _ in range(4)] == [0, 1, 2, 0]
+
+
+def test_a_synchronous_view_under_asgi_knows_that_it_is_in_a_request(transactional_db):
+    async def request():
+        await request_started.asend(None)
+        inside = await sync_to_async(web.in_request)()
+        await request_finished.asend(None)
+        return inside
+
+    assert (async_to_sync(request)(), web.in_request()) == (True, False)

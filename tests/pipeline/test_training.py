@@ -8,6 +8,7 @@ from tagger.pipeline import jobs, trust, versions
 from tagger.pipeline.status import status_of
 from tagger.pipeline.training import why_due
 from tagger.testing import settle
+from tagger.text import cleanup
 
 # Nothing in these words resembles their tag's name.
 JARGON = {
@@ -166,3 +167,19 @@ def test_two_moderators_never_silently_overwrite_each_other(site):
     decide(site.source, key, tag, "rejected", "second", seen="accepted")
     with pytest.raises(tagger.Refused, match="replaced"):
         tagger.undo(first)
+
+
+def test_an_upgrade_that_changes_text_handling_retrains(site, monkeypatch):
+    label(site, 30)
+    old = tagger.train(site.source)
+    monkeypatch.setattr(cleanup, "VERSION", cleanup.VERSION + 1)
+    assert why_due(site.source) == "the encoder has changed"
+    tagger.retag(site.source, inline=True)
+    assert versions.live_version(site.source).encoder != old.encoder
+    assert confidences(site)["Volcano"] > 0.5
+
+
+def test_new_tags_gather_before_a_sweep_retrains_but_not_before_a_run(site):
+    tagger.train(site.source)
+    site.make_tag("Glacier")
+    assert (why_due(site.source, patient=True), why_due(site.source)) == ("", "there are new tags")
