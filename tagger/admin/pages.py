@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
+import django
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote
 from django.core.exceptions import PermissionDenied
@@ -128,6 +129,7 @@ class Page:
         shared = {
             "page": self,
             "title": title,
+            "breadcrumbs_are_a_list": django.VERSION >= (6, 1),
             "tabs": [(r.tab, self.url(r.name), r is current) for r in tabs],
             "parent": current and tab and (current.tab, self.url(tab)),
             "switcher": current and self._switcher(current),

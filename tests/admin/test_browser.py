@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
@@ -108,10 +106,10 @@ def test_a_conflict_is_shown_and_overwrites_nothing(page, site, admin, three):
     assert site.names(three[0]) == {"Football", "Volcano"}
 
 
-def test_a_decision_that_fails_stays_open(page, site, admin, three):
+def test_a_decision_after_the_session_has_ended_stays_open(page, site, admin, three):
     admin.open(page, admin.url("review"))
     expect(current(page)).to_have_text("Volcano")
-    page.route(re.compile("/decide/"), lambda route: route.abort())
+    page.context.clear_cookies()
     press(page, "a")
     expect(page.get_by_role("alert")).to_contain_text("did not reach the server")
     expect(page.locator(".tagger-card:visible [data-open]")).to_have_count(2)

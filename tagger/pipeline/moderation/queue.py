@@ -79,7 +79,7 @@ def _spot_checks(viewer: Viewer, wanted: Filter, skip: Collection[str], count: i
     """In random order, since any other would skew the precision that they measure."""
     skipped = viewer.items().filter(key__in=skip).values("pk")
     drawn = wanted.entries(viewer).exclude(item__in=skipped).order_by("?").values("pk")[:count]
-    entries = Assignment.objects.using(viewer.source.db).filter(pk__in=drawn)
+    entries = Assignment.objects.using(viewer.source.db).filter(pk__in=drawn).order_by("?")
     return dict.fromkeys(entries.values_list("item__key", "tag"), SPOT_CHECK)
 
 
