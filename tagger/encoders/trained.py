@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from tagger.encoders.base import Encoded, Encoder, Vectors, unit
 from tagger.encoders.wordvectors import VERSION, content_stems, epochs_for, is_readable
-from tagger.text import cleanup
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -35,7 +34,7 @@ class TrainedEncoder(Encoder):
         self.arrays, self.language = arrays, language
         digest = hashlib.sha1(b"".join(arrays[name].tobytes() for name in sorted(arrays)))
         self.revision = digest.hexdigest()
-        self.identity = f"{owner or self.name}@{self.revision} words={VERSION} cleanup={cleanup.VERSION}"
+        self.identity = f"{owner or self.name}@{self.revision} words={VERSION}"
         #: How many it was fitted on.
         self.questions = int(arrays["questions"])
         self._rows = {word: row for row, word in enumerate(arrays["words"].tobytes().decode().split())}

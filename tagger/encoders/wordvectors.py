@@ -14,7 +14,6 @@ import numpy as np
 
 from tagger.encoders.base import Encoded, Encoder, EncoderError, Vectors, unit
 from tagger.encoders.stopwords import is_content
-from tagger.text import cleanup
 from tagger.text.words import split, stem
 
 # Raise it when `content_words`, the stop words or the averaging change, and stored vectors are replaced.
@@ -80,7 +79,7 @@ class WordVectorEncoder(Encoder):
         self._words = read_word_vectors(path, language)
         digest = hashlib.sha1(np.ascontiguousarray(self._words.vectors.round(2)[::50]).tobytes())
         digest.update(" ".join(self._words.rows).encode(errors="replace"))
-        self.identity = f"word-vectors@{digest.hexdigest()} words={VERSION} cleanup={cleanup.VERSION}"
+        self.identity = f"word-vectors@{digest.hexdigest()} words={VERSION}"
 
     def encode_questions(self, texts: Sequence[str]) -> Encoded:
         return self._words.average(texts)

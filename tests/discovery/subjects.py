@@ -1,7 +1,5 @@
 """Made-up questions on a few subjects, which the hashing encoder can tell apart."""
 
-import random
-
 from tagger.encoders.hashing import HashingEncoder
 
 WORDS = {
@@ -14,8 +12,10 @@ ENCODER = HashingEncoder()
 
 
 def titles(subject, count, words=None):
-    chance = random.Random(subject)
-    picks = [", ".join(chance.sample(words or WORDS[subject], 3)) for _ in range(count)]
+    words = words or WORDS[subject]
+    picks = [
+        ", ".join(words[(n + step) % len(words)] for step in (0, 1, 3 + n // 6 % 2)) for n in range(count)
+    ]
     return [f"Will {subject}: {picked} resolve before {year}?" for year, picked in enumerate(picks, 2030)]
 
 

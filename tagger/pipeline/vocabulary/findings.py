@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from tagger.models import Assignment, Decision, Finding
+from tagger.models import Assignment, Decision, Finding, Item
 from tagger.pipeline.decisions import decide
 from tagger.pipeline.rules import ACCEPTED, LINKED, PEOPLES, REJECTED
 from tagger.sources import Source
@@ -27,8 +27,9 @@ def open_findings(source: Source) -> QuerySet[Finding]:
 
 def settle(source: Source, finding: Finding, keep_tag: bool, user: Any) -> Decision | None:
     """A person says whether the tag belongs on the question. Returns None where that changes nothing."""
+    key = Item.objects.using(source.db).values_list("key", flat=True).get(pk=finding.item_id)
     with transaction.atomic(using=source.db):
-        decision = decide(source, finding.item.key, finding.tag_id, ACCEPTED if keep_tag else REJECTED, user)
+        decision = decide(source, key, finding.tag_id, ACCEPTED if keep_tag else REJECTED, user)
         if decision is None and keep_tag:
             findings_of(source).filter(pk=finding.pk).update(dismissed=True)
     return decision

@@ -44,7 +44,7 @@ def merge_into(source: Source, topic_id: int, tag: Tag, name: str, user: Any) ->
         known = {word.casefold() for word in [tag.name, *profile.keywords]}
         if name.casefold() not in known and len(profile.keywords) < MAX_KEYWORDS:
             profile.keywords.append(name)
-            profile.save(update_fields=["keywords"])
+            profile.save(using=source.db, update_fields=["keywords"])
         topic.tag_id = tag.id
 
 
@@ -73,7 +73,7 @@ def _settling(source: Source, topic_id: int, status: str, user: Any) -> Iterator
             raise Refused(_("Someone has settled this topic already, or a newer search has replaced it."))
         yield topic
         topic.status, topic.decided_by = status, name_of(user)
-        topic.save()
+        topic.save(using=source.db)
 
 
 def _add_to_vocabulary(source: Source, name: str) -> Tag:
