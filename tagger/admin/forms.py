@@ -101,7 +101,15 @@ class QueueFilterForm(FilterForm):
     )
 
 
-class TagForm(forms.ModelForm):  # type: ignore[type-arg]
+class TagForm(forms.Form):
+    """No ModelForm, whose checks would ask the host's router for a database."""
+
+    description = forms.CharField(
+        label=_("Description"),
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text=TagProfile._meta.get_field("description").help_text,
+    )
     keywords = PhrasesField(
         label=_("Keywords"), required=False, help_text=_("Other words for it: with commas, or one a line.")
     )
@@ -112,15 +120,11 @@ class TagForm(forms.ModelForm):  # type: ignore[type-arg]
     )
     suggest_threshold = PercentField(label=_("Suggest from (%)"), least=1)
     apply_threshold = PercentField(label=_("Apply from (%)"), least=1)
+    mode = forms.ChoiceField(label=_("Mode"), choices=TagProfile.Mode.choices)
 
-    class Meta:
-        model = TagProfile
-        fields = OPTIONS
-        widgets = {"description": forms.Textarea({"rows": 2})}
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
+    def __init__(self, data: Any, instance: TagProfile) -> None:
+        super().__init__(data, initial={name: getattr(instance, name) for name in OPTIONS}, label_suffix="")
+        self.instance = instance
         for name in ("suggest_threshold", "apply_threshold"):
             self.initial[name] = self.initial[name] and f"{100 * self.initial[name]:g}"
 
@@ -128,6 +132,13 @@ class TagForm(forms.ModelForm):  # type: ignore[type-arg]
         """With those that a section of the page proposed, and the person ticked."""
         ticked = [forms.CharField(required=False).clean(word) for word in self.data.getlist("add_keywords")]  # type: ignore[attr-defined]
         return list(dict.fromkeys(filter(None, [*self.cleaned_data["keywords"], *ticked])))
+
+    def clean(self) -> None:
+        if not self.errors:
+            for name in OPTIONS:
+                setattr(self.instance, name, self.cleaned_data[name])
+            others = [field.name for field in TagProfile._meta.fields if field.name not in OPTIONS]
+            self.instance.full_clean(exclude=others, validate_unique=False, validate_constraints=False)
 
 
 class MergeForm(PageForm):

@@ -65,7 +65,7 @@ def test_a_hidden_question_is_in_no_list_count_or_evidence(forum, secret):
     admin, volcano = Admin(forum, make_user("moderator", "tagger")), tag_id(forum, "Volcano")
     admin.submit("runs", tags="Election")
     run = Run.objects.get()
-    run.batches.update(
+    run.all_batches.update(
         finished_at=run.created_at, tally={"added": {volcano: [1, str(secret.pk)]}, "skipped": {}}
     )
     Run.objects.update(status="finished")

@@ -18,7 +18,7 @@ def open_doubts(viewer: Viewer, wanted: Filter) -> QuerySet[Finding]:
 
 def dismiss(viewer: Viewer, key: str, tag: Tag) -> int | None:
     """Keeping a person's tag leaves the ledger as it was, so the finding itself has to close."""
-    finding = open_findings(viewer.source).filter(item__key=key, tag=tag.id).first()
+    finding = open_findings(viewer.source).select_related("item").filter(item__key=key, tag=tag.id).first()
     if finding is None:
         return None
     settle(viewer.source, finding, True, viewer.user)
