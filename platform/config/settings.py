@@ -67,7 +67,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
-LANGUAGE_CODE = os.environ.get("PLATFORM_LANGUAGE") or "en"
+_language = os.environ.get("PLATFORM_LANGUAGE") or "en"
+LANGUAGE_CODE = "zh-hans" if _language == "zh" else _language  # Django knows Chinese only by its script
 TIME_ZONE = "UTC"
 
 STATIC_URL = "/static/"

@@ -13,7 +13,7 @@ from scipy import sparse
 from tagger import scoring
 from tagger.models import TagProfile
 from tagger.models.store import Reading
-from tagger.pipeline import examples
+from tagger.pipeline import examples, site_encoders
 from tagger.pipeline.catalog import Catalog, get_catalog
 from tagger.pipeline.embedding import Embedder
 from tagger.pipeline.engine import configured_embedder
@@ -82,7 +82,8 @@ def read_history(source: Source, progress: Progress | None = None) -> History:
     test_start = places[labelled_keys[_cut(len(labelled_keys))]]
     sample_keys = [key for key in _oldest_first(sample_keys, places) if places[key] < test_start]
 
-    embedder = configured_embedder(source, live_version(source), keep=True)
+    live = live_version(source)
+    embedder = site_encoders.refit(source, live) or configured_embedder(source, live, keep=True)
     total, done = len(labelled_keys) + len(sample_keys), 0
 
     def tick(count: int) -> None:

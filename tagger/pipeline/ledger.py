@@ -92,7 +92,7 @@ class Ledger:
         rows = execute(
             self.source.db,
             f"SELECT key, {', '.join(_ITEM_COLUMNS)} FROM tagger_item"
-            f" WHERE source = %s AND key = ANY(%s) {suffix}",
+            f" WHERE source = %s AND key = ANY(%s::text[]) {suffix}",
             [self.source.name, keys],
         )
         return {row[0]: Sheet(*row) for row in rows}
@@ -102,7 +102,7 @@ class Ledger:
         if missing := [key for key in keys if key not in sheets]:
             execute(
                 self.source.db,
-                "INSERT INTO tagger_item (source, key) SELECT %s, unnest(%s) ON CONFLICT DO NOTHING",
+                "INSERT INTO tagger_item (source, key) SELECT %s, unnest(%s::text[]) ON CONFLICT DO NOTHING",
                 [self.source.name, missing],
             )
             sheets |= self._lock(missing)

@@ -101,22 +101,27 @@ def progress_of(run: Run) -> Report:
 
 
 def report_of(run: Run) -> Report:
-    report, known = progress_of(run), get_catalog(get_source(run.source), store=False).by_id
-    tags: dict[int, TagReport] = {}
-    tallies: Any = (
-        run.all_batches.filter(finished_at__isnull=False).order_by("pk").values_list("tally", flat=True)
-    )
-    for tally in tallies:
+    report = progress_of(run)
+    totals: dict[str, dict[str, list[Any]]] = defaultdict(dict)
+    finished = run.all_batches.filter(finished_at__isnull=False).order_by("pk")
+    tallies: Any = finished.values_list("tally", flat=True)
+    # A few at a time: holding them all sets the garbage collector off again and again.
+    for tally in tallies.iterator(10):
         report.skipped.update(tally.pop("skipped"))
         for kind, moves in tally.items():
-            for key, (count, *examples) in moves.items():
-                tag = int(key)
-                if tag not in tags:
-                    tags[tag] = TagReport(known[tag].name if tag in known else str(_("(deleted tag)")))
-                tags[tag].counts[kind] += count
-                report.totals[kind] += count
-                shown = tags[tag].examples.setdefault(kind, [])
-                shown += examples[: EXAMPLES - len(shown)]
+            rows = totals[kind]
+            for tag, row in moves.items():
+                if (total := rows.setdefault(tag, row)) is not row:
+                    total[0] += row[0]
+                    if len(total) <= EXAMPLES:
+                        total += row[1:]
+    names = {str(tag.id): tag.name for tag in get_catalog(get_source(run.source), store=False).tags}
+    tags: dict[str, TagReport] = {}
+    for kind, rows in totals.items():
+        for tag, (count, *examples) in rows.items():
+            entry = tags.setdefault(tag, TagReport(names.get(tag) or str(_("(deleted tag)"))))
+            entry.counts[kind], entry.examples[kind] = count, examples[:EXAMPLES]
+            report.totals[kind] += count
     report.tags = sorted(
         tags.values(), key=lambda tag: (-tag.counts[ADDED] - tag.counts[WITHDRAWN], tag.name)
     )

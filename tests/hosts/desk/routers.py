@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 
@@ -12,12 +11,7 @@ class DeskRouter:
 
     def db_for_write(self, model, **hints):
         frame = sys._getframe(1)
-        while (
-            os.environ.get("STRICT_ROUTER")
-            and model._meta.app_label == "tagger"
-            and frame
-            and not frame.f_code.co_filename.startswith(TESTS)
-        ):
+        while model._meta.app_label == "tagger" and frame and not frame.f_code.co_filename.startswith(TESTS):
             if frame.f_code.co_name == "__set__":  # assigning a related object, which sends no query
                 break
             assert not frame.f_code.co_filename.startswith(PLUGIN), f"{model.__name__} was left to the router"
