@@ -13,7 +13,8 @@ def main(questions: str, model: str, language: str, count: str) -> None:
     options = {}
     if language == "zh":
         chinese = importlib.import_module("turftopic.vectorizers.chinese")
-        options["vectorizer"] = chinese.default_chinese_vectorizer()
+        # Its default, words in ten texts, halves its NMI on a thousand sentences.
+        options["vectorizer"] = chinese.ChineseCountVectorizer(stop_words="chinese", min_df=2)
     topics = importlib.import_module("turftopic").KeyNMF(int(count), encoder=model, random_state=0, **options)
     started = time.perf_counter()
     groups = topics.fit_transform(texts).argmax(axis=1).tolist()

@@ -21,7 +21,7 @@ class Meanings:
         self._vectors: dict[str, Vectors] = {}
         self.subjects = subjects(language) or subjects("en")
         # Encoders differ in how alike they make unrelated words, so that part is taken out.
-        self._origin = self.vectors(self.subjects).mean(axis=0)
+        self.origin = self.vectors(self.subjects).mean(axis=0)
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         if missing := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
@@ -32,5 +32,5 @@ class Meanings:
 
     def directions(self, texts: Sequence[str]) -> Vectors:
         """Zeros for a phrase that the encoder has no word of."""
-        vectors = self.vectors(texts).reshape(len(texts), len(self._origin))
-        return unit((vectors - self._origin) * vectors.any(axis=1, keepdims=True))
+        vectors = self.vectors(texts).reshape(len(texts), len(self.origin))
+        return unit((vectors - self.origin) * vectors.any(axis=1, keepdims=True))

@@ -18,6 +18,8 @@ _ROWS_PER_BLOCK = 1_000
 
 def synonyms(names: Sequence[str], others: Sequence[str], meanings: Meanings) -> dict[tuple[int, int], float]:
     """Pairs of indexes, with 1 for a variant spelling or an abbreviation, and otherwise their cosine."""
+    if not names:
+        return {}
     left, right, language = meanings.directions(names), meanings.directions(others), meanings.language
     pairs = {}
     for start in range(0, len(names), _ROWS_PER_BLOCK):

@@ -19,6 +19,7 @@ from tagger.encoders.base import Vectors, unit
 
 #: Topics are found in a sample of this size. The other questions join their nearest neighbour in it.
 MAX_SAMPLE = 12_000
+SMALL_SITE = 30
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ def survey(
     else:
         groups = cluster(space, count)
     members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    # A site with one topic has no direction from its own mean.
-    centres = centroids(unit(vectors - space.origin) if len(members) > 1 else vectors, groups)
+    # The mean of a small site, or of a single topic, is itself a subject, which must not be taken out.
+    own = len(vectors) / (len(vectors) + SMALL_SITE) * (len(members) > 1)
+    centres = centroids(unit(vectors - own * space.origin - (1 - own) * meanings.origin), groups)
     labels = label_topics(members, centres, phrases, meanings)
     # For each topic whose name is another word for a tag, the closest such tag.
     pairs = synonyms([label.name for label in labels], tags, meanings)
@@ -84,6 +86,9 @@ def survey(
         keywords = [phrases.texts[column] for column in label.keywords]
         sources = dict(zip(keywords, map(phrases.users, label.keywords), strict=True))
         name = label.name
+        common = [phrases.texts[c] for c in label.keywords if phrases.share(rows)[c] >= COVERED]
+        for _, tag in synonyms(common, tags, meanings):
+            coverage, nearest = 1.0, tag
         if group in twins:
             coverage, nearest = 1.0, twins[group]
             name = tags[twins[group]]

@@ -69,6 +69,13 @@ def test_an_abbreviation_of_a_tag_is_not_proposed():
     assert proposed(find(texts, tags={"Artificial Intelligence": []})) == set(WORDS)
 
 
+def test_a_topic_whose_questions_spell_out_a_tag_is_not_proposed():
+    texts = [
+        (title.replace("Volcano", "Volcano, plate tectonics"), body) for title, body in site_texts(15)[1]
+    ]
+    assert proposed(find(texts, tags={"PT": []})) == set(WORDS) - {"Volcano"}
+
+
 def test_a_stray_question_gets_no_topic_of_its_own():
     found = find([*site_texts(15)[1], ("Who painted this fresco?", "")])
     assert np.bincount(found.groups).min() >= 15

@@ -1,0 +1,43 @@
+"""Discovery on a real prefork worker, with the real encoder."""
+
+import pytest
+
+from tagger.models import Job, Topic
+from tagger.pipeline import jobs
+from tagger.pipeline.vocabulary import records
+from tests.admin.moderators import tag_id
+from tests.e2e.conftest import broker, start_worker  # noqa: F401
+from tests.e2e.helpers import wait_for
+from tests.hosts.drivers import HOSTS
+
+pytestmark = pytest.mark.e2e
+
+FORMS = {
+    "Will {} release a new AI model this year?": "OpenAI Google Meta Anthropic Mistral Apple",
+    "Will a chatbot from {} pass a hard reasoning benchmark?": "OpenAI Google Meta Amazon Baidu Microsoft",
+    "Will {} erupt and send lava to a town?": "Etna Vesuvius Kilauea Fuji Stromboli Merapi",
+    "Will volcanic ash from {} close an airport?": "Etna Hekla Krakatoa Taal Katla Pinatubo",
+}
+
+
+def test_a_worker_proposes_only_the_subject_without_a_tag(start_worker):  # noqa: F811
+    site = HOSTS["demo"]
+    source = site.source
+    site.make_tag("Artificial Intelligence")
+    site.ask_silently([form.format(name) for form, names in FORMS.items() for name in names.split()])
+    start_worker()
+    records.ask_for_keywords(source, tag_id(site, "Artificial Intelligence"), [])
+    for kind in records.JOBS:
+        jobs.request(source, kind)
+    failed = Job.objects.exclude(error="").values_list("error")
+    wait_for(lambda: failed.all() or not any(records.pending(source, kind) for kind in records.JOBS))
+    assert not failed.all()
+
+    proposed = records.topics_of(source).filter(status=Topic.Status.PROPOSED)
+    keywords = " ".join(word for topic in proposed for word in topic.keywords)
+    assert "lava" in keywords
+    assert "chatbot" not in keywords
+    assert "AI" not in keywords
+    assert records.points_of(source).count() == 24
+    first = records.keyword_proposals_of(source).get().keywords[0]
+    assert first in " ".join(f"{form} {names}" for form, names in list(FORMS.items())[:2])
