@@ -4,7 +4,6 @@ import argparse
 import hashlib
 import json
 import tempfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,14 +14,12 @@ from scipy import sparse
 
 from tagger import encoders
 from tagger.scoring import Labels, Questions, Tag, all_phrases, pack_terms
-from tagger.scoring.arrays import Array, rounded, unit
+from tagger.scoring.arrays import Array, rounded
 from tagger.text.cleanup import clean
-from tagger.text.words import words
 
 ENGLISH = "ibm-granite/granite-embedding-30m-english"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-BAG_OF_WORDS = "hashed bag of words"
 MAX_TOKENS = 64
 HISTORY_SHARE = 0.7
 CACHE = Path(tempfile.gettempdir()) / "tagger-quality"
@@ -117,11 +114,8 @@ def _embed(texts: list[str], encoder: str, as_tags: bool) -> Array:
         / f"{hashlib.sha256(json.dumps([encoder, MAX_TOKENS, as_tags, texts]).encode()).hexdigest()}.npy"
     )
     if not path.exists():
-        if encoder == BAG_OF_WORDS:
-            vectors = _bag_of_words(texts)
-        else:
-            model = _load_encoder(encoder)
-            vectors = model.encode_tags(texts) if as_tags else model.encode_questions(texts).vectors
+        model = _load_encoder(encoder)
+        vectors = model.encode_tags(texts) if as_tags else model.encode_questions(texts).vectors
         CACHE.mkdir(exist_ok=True)
         np.save(path, vectors.astype(np.float16))
     return rounded(np.load(path))
@@ -130,12 +124,3 @@ def _embed(texts: list[str], encoder: str, as_tags: bool) -> Array:
 @cache
 def _load_encoder(name: str) -> encoders.Encoder:
     return encoders.load(encoders.EncoderSpec(name, MAX_TOKENS))
-
-
-def _bag_of_words(texts: list[str]) -> Array:
-    """An encoder that knows no meanings, which teaches the prior to lean on words when it must."""
-    vectors = np.zeros((len(texts), 256), np.float32)
-    for vector, text in zip(vectors, texts, strict=True):
-        for word in words(text, "en")[:MAX_TOKENS]:
-            vector[zlib.adler32(hashlib.md5(word.stem.encode()).digest()) % 256] += 1
-    return unit(vectors)

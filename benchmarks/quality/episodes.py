@@ -3,6 +3,7 @@
 Only the history of a data set is used. The questions on which quality is measured never train the prior.
 """
 
+import math
 import string
 import zlib
 from collections.abc import Iterator
@@ -17,59 +18,61 @@ from benchmarks.quality.corpus import Corpus
 from tagger.scoring import NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Questions, Scores
 from tagger.scoring.arrays import Array, pick
 
-_NEW_QUESTIONS = 400
-_STRANGERS = 12  # of each kind: off topic, and gibberish
+_NEW_QUESTIONS = 300
+_STRANGERS = 8  # of each kind: off topic, and gibberish
 
 
-def sites(data: Path, family: str, count: int) -> Iterator[tuple[Corpus, Corpus]]:
-    """`count` pairs of a site's past and its next questions."""
-    random = np.random.default_rng(zlib.crc32(family.encode()))
+def sites(data: Path, family: str, count: int, covered: bool) -> Iterator[tuple[Corpus, Corpus]]:
+    """Pairs of a site's past and its next questions. If `covered`, nearly every question has a tag."""
+    random = np.random.default_rng([zlib.crc32(family.encode()), covered])
     names = corpus.FAMILIES[family]
     for turn in range(count):
         name = names[turn % len(names)]
         encoder = None
         if name not in corpus.LANGUAGES:
-            encoder = [corpus.ENGLISH, corpus.MINILM, corpus.BAG_OF_WORDS][
-                random.choice(3, p=[0.7, 0.22, 0.08])
-            ]
+            encoder = corpus.ENGLISH if random.random() < 0.75 else corpus.MINILM
         history = corpus.load(data, name, encoder).halves()[0]
-        cut = int(len(history) * random.uniform(0.6, 0.85))
-        if random.random() < 0.15:
-            history = _skew(history, random)
-            cut = int(len(history) * 0.7)
-        past, new = history[:cut], history[cut:]
+        if not covered:
+            history = history.with_tags(few_tags(history, random, 1, 10))
+        elif turn % 10 == 0:
+            history = skew(history, random)
+        elif turn % 10 < 4:
+            history = history.with_tags(few_tags(history, random, 3, 100))
+            history = history[
+                np.flatnonzero(history.truth.any(axis=1) | (random.random(len(history)) < 0.02))
+            ]
+        # A model is used on questions asked well after its labels, when templates and topics have moved on.
+        cut = random.uniform(0.5, 0.75)
+        past, new = history[: int(len(history) * cut)], history[int(len(history) * (cut + 0.12)) :]
         new = new[random.permutation(len(new))[:_NEW_QUESTIONS]]
-        if random.random() < 0.3:
+        if random.random() < (0.2 if covered else 0.4):
             size = random.choice([0, 0, 0, 3, 10, 30, 100, 300])
             past = past[np.sort(random.permutation(len(past))[:size])]
-        if random.random() < 0.4:
-            columns = _few_tags(history, random)
-            past, new = past.with_tags(columns), new.with_tags(columns)
         for strangers in (off_topic(data, history), gibberish(history.encoder)):
             count = max(2, _STRANGERS * len(new) // _NEW_QUESTIONS)
             new = new.with_strangers(strangers[random.permutation(len(strangers))[:count]])
         yield past, new
 
 
-def _skew(site: Corpus, random: np.random.Generator) -> Corpus:
+def skew(site: Corpus, random: np.random.Generator) -> Corpus:
     """One of the site's common tags comes to be on most of its questions."""
     dominant = site.truth[:, random.choice(np.argsort(-site.truth.sum(axis=0))[:5])]
     return site[np.flatnonzero(dominant | (random.random(len(site)) < 0.4 * dominant.mean()))]
 
 
-def _few_tags(site: Corpus, random: np.random.Generator) -> Array:
+def few_tags(site: Corpus, random: np.random.Generator, least: int, most: int) -> Array:
     """A smaller vocabulary, which like a real one keeps mostly the common tags."""
     usage = site.truth.sum(axis=0) ** 1.5 + 1e-3
-    size = np.exp(random.uniform(0, np.log(len(usage)))).astype(int)
+    size = round(math.exp(random.uniform(math.log(least), math.log(min(most, len(usage))))))
     return random.choice(len(usage), size, replace=False, p=usage / usage.sum())
 
 
-def off_topic(data: Path, site: Corpus) -> Questions:
-    """Another site's questions, on a subject that none of this site's tags covers."""
+def off_topic(data: Path, site: Corpus, unseen: bool = False) -> Questions:
+    """Another site's questions, on a subject far from this site's. The prior never trains on the `unseen`."""
     if site.encoder == corpus.MULTILINGUAL:
         return gibberish(site.encoder)
     other = "gjopen" if site.name == "se-cooking" else "se-cooking"
-    return corpus.load(data, other, site.encoder).questions[:1_000]
+    return corpus.load(data, other, site.encoder).halves()[unseen].questions[:1_000]
 
 
 @cache
@@ -87,7 +90,7 @@ def gibberish(encoder: str, seed: int = 0) -> Questions:
         return " ".join("".join(random.choice(list(letters), random.integers(1, 10))) for _ in range(length))
 
     texts = [
-        (text(letters, random.integers(1, 9)), text(letters, random.choice([0, 20])))
+        (text(letters, int(random.integers(1, 9))), text(letters, int(random.choice([0, 20]))))
         for letters in alphabets * 40
     ]
     return corpus.encode_questions(texts, encoder)

@@ -11,7 +11,7 @@ _LISTED = 10
 
 
 def fit_site(site: Corpus, rows: Array, prior: Prior | None = None, labels: Labels | None = None) -> Model:
-    """A model that has `labels` for `rows`, by default their true tags, and no labels for the other questions."""
+    """A model that has `labels` for `rows`, by default their true tags, and none for the other questions."""
     rest = site[np.setdiff1d(np.arange(len(site)), rows)]
     labels = site[rows].labels() if labels is None else labels
     return fit(

@@ -6,58 +6,61 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.quality import corpus, episodes
+from benchmarks.quality import corpus, episodes, recipes
 from benchmarks.quality.corpus import Corpus
 from benchmarks.quality.figures import fit_site, score
-from benchmarks.quality.training import Examples, train
+from benchmarks.quality.training import Examples, Recipe, train
 from tagger import scoring
 from tagger.scoring import Labels, Model
-from tagger.scoring.appraisal import Verdict
+from tagger.scoring.appraisal import Verdict, appraise
 from tagger.scoring.arrays import Array, pick
-from tagger.scoring.fitting import appraise, guess, teach
-from tagger.scoring.network import Network, Prior, stack
-from tagger.scoring.supervised import trust
+from tagger.scoring.coverage import apply_prior, coverage_features
+from tagger.scoring.fitting import adapt_similarity, guess, teach
+from tagger.scoring.network import Prior, stack
 
-
-def _signs(rising: str, free: str) -> dict[str, int]:
-    return dict.fromkeys(rising.split(), 1) | dict.fromkeys(free.split(), 0)
-
-
-# More of a rising feature never lowers a confidence, which keeps the networks sane on unfamiliar sites.
-SIMILARITY = _signs(
-    rising="plain name topic theme in_title anywhere whole_in_title whole_anywhere repeats topic_lead name_lead "
-    "theme_lead blend_lead blend_margin reference_lead belonging",
-    free="won mentioned titled agreement site_fit breadth name_words cohesion reference_spread tags_named "
-    "typicality length tag_count sample_size",
-)
-SUPERVISED = _signs(
-    rising="ridge ridge_root correction corrected vote vote_root ridge_lead corrected_lead surprise "
-    "surprise_when_sure surprise_when_named",
-    free="logit chance examples rate judged total nearness generosity topic in_title anywhere belonging plain",
-)
-SITES = 60  # of each family
-LABELLED_SITES = 30
+SITES = 70  # of each family and kind
+LABELLED_SITES = {True: 63, False: 14}  # by whether the tags cover the site
+LABEL_COUNTS = [100, 4_000, 10, 300, 1_000, 40, 2]
 _EASY_SHARE = 0.1
+_BLANK = {"weights": {"plain": [0]}, "biases": [0], "output": [1]}
 
 
-def _examples(verdict: Verdict, truth: Array, signs: dict[str, int], hard: Array) -> Examples:
-    """Each site weighs the same. Most plainly wrong pairs are dropped, and the rest weigh more."""
-    right = pick(truth, verdict.columns)
-    share = np.where(right | hard, 1, _EASY_SHARE)
-    kept = np.random.default_rng(0).random(share.shape) < share
-    inputs = stack(verdict.features, list(signs))[:, kept].T
-    base, scale = np.zeros(len(inputs)), np.ones(len(inputs))
-    if signs is SUPERVISED:
-        base, scale = verdict.similarity_logits[kept], trust(verdict.features)[kept]
-    return Examples(inputs, base, scale, right[kept], 1 / share[kept] / len(truth))
+class Episode(NamedTuple):
+    past: Corpus
+    new: Corpus
+    model: Model  # without labels, and with networks that say nothing
+    verdict: Verdict
 
 
-def _blank(signs: dict[str, int]) -> Network:
-    return Network.from_json({"weights": {name: [0] for name in signs}, "biases": [0], "output": [0]})
+def fit_prior(data: Path, families: list[str]) -> dict[str, Any]:
+    covered, uncovered = (
+        [e for family in families for e in _episodes(data, family, kind)] for kind in (True, False)
+    )
+    networks = {
+        "covering": train([_similarity_examples(e, recipes.COVERING) for e in covered], recipes.COVERING),
+        "standalone": train(
+            [_similarity_examples(e, recipes.STANDALONE) for e in uncovered], recipes.STANDALONE
+        ),
+        "coverage": train([_coverage_example(e) for e in covered + uncovered], recipes.COVERAGE),
+    }
+    prior = Prior.from_json(networks | {"supervised": _BLANK})
+    parts = [part for family in families for part in _supervised_examples(data, family, prior)]
+    return networks | {"supervised": train(parts, recipes.SUPERVISED)}
+
+
+@cache
+def _episodes(data: Path, family: str, covered: bool) -> list[Episode]:
+    networks = dict.fromkeys(["covering", "standalone", "supervised"], _BLANK)
+    blank = Prior.from_json(
+        networks | {"coverage": {"weights": {"lone": [0]}, "biases": [-9], "output": [1]}}
+    )
+    sites = episodes.sites(data, family, SITES, covered)
+    fitted = [(past, new, fit_site(past, np.arange(0), blank)) for past, new in sites]
+    return [Episode(past, new, model, _verdict(model, new)) for past, new, model in fitted]
 
 
 def _verdict(model: Model, site: Corpus) -> Verdict:
@@ -65,52 +68,63 @@ def _verdict(model: Model, site: Corpus) -> Verdict:
     return appraisal.own
 
 
-@cache
-def _unlabelled_sites(data: Path, family: str) -> list[tuple[Corpus, Corpus, Model]]:
-    blank = Prior(_blank(SIMILARITY), _blank(SUPERVISED))
-    sites = episodes.sites(data, family, SITES)
-    return [(past, new, fit_site(past, np.arange(0), blank)) for past, new in sites]
+def _similarity_examples(episode: Episode, recipe: Recipe) -> Examples:
+    hard = episode.verdict.features["blend_lead"] > -1.2
+    if recipe is recipes.STANDALONE:
+        hard = episode.verdict.features["blend"] > 0.5
+    return _examples(episode.verdict, episode.new.truth, recipe, hard)
 
 
-@cache
-def similarity_examples(data: Path, family: str) -> list[Examples]:
-    verdicts = [(_verdict(model, new), new.truth) for _, new, model in _unlabelled_sites(data, family)]
-    return [_examples(v, truth, SIMILARITY, hard=v.features["blend_lead"] > -1.2) for v, truth in verdicts]
+def _coverage_example(episode: Episode) -> Examples:
+    inputs = stack(coverage_features(episode.model), recipes.COVERAGE.features)[None]
+    covered = episode.new.truth.any(axis=1).mean() > 0.7
+    return Examples(inputs, np.zeros(1), np.ones(1), np.array([covered]), np.ones(1))
 
 
-def supervised_examples(data: Path, family: str, similarity: Network) -> Iterator[Examples]:
+def _supervised_examples(data: Path, family: str, prior: Prior) -> Iterator[Examples]:
     random = np.random.default_rng(1)
-    sites = [site for site in _unlabelled_sites(data, family) if len(site[0])]
-    for turn, (past, new, model) in enumerate(sites[:LABELLED_SITES]):
-        model = replace(model, networks=Prior(similarity, _blank(SUPERVISED)))
-        size = [100, 4_000, 10, 300, 1_000, 40, 2][turn % 7]
-        labelled = past[np.sort(random.permutation(len(past))[:size])]
-        labels = labelled.labels()
-        if turn % 4 == 3:
-            labels = episodes.review(score(model, labelled), labelled.truth)
-        elif turn % 8 == 1:  # a fifth of the tags were created late
-            late = np.arange(len(labelled)) >= 0.97 * len(labelled)
-            known = np.where(late, len(past.tags), max(1, len(past.tags) * 4 // 5))
-            labels = Labels(labels.marks.multiply(np.arange(len(past.tags)) < known[:, None]), known)
-        verdict = _verdict(teach(model, labelled.questions, labels, guess(model, labelled.questions)), new)
-        hard = np.max([verdict.features[name] for name in ("chance", "ridge", "vote")], axis=0) > 0.12
-        yield _examples(verdict, new.truth, SUPERVISED, hard)
+    for covered, count in LABELLED_SITES.items():
+        sites = [episode for episode in _episodes(data, family, covered) if len(episode.past)]
+        for turn, (past, new, model, _) in enumerate(sites[:count]):
+            model = apply_prior(replace(model, supervised_network=prior.supervised), prior, past.questions)
+            labelled = past[np.sort(random.permutation(len(past))[: LABEL_COUNTS[turn % len(LABEL_COUNTS)]])]
+            labels = labelled.labels()
+            if turn % 4 == 3:
+                labels = episodes.review(score(model, labelled), labelled.truth)
+            elif turn % 8 == 1:
+                labels = _with_late_tags(labels)
+            model = adapt_similarity(model, labelled.questions, labels)
+            verdict = _verdict(
+                teach(model, labelled.questions, labels, guess(model, labelled.questions)), new
+            )
+            hard = np.max([verdict.features[name] for name in ("chance", "ridge", "vote")], axis=0) > 0.12
+            yield _examples(verdict, new.truth, recipes.SUPERVISED, hard)
 
 
-def fit_prior(data: Path, families: list[str]) -> dict[str, Any]:
-    parts = [part for family in families for part in similarity_examples(data, family)]
-    similarity = train(parts, SIMILARITY, hidden=8, decay=1e-4)
-    network = Network.from_json(similarity)
-    parts = [part for family in families for part in supervised_examples(data, family, network)]
-    return {"similarity": similarity, "supervised": train(parts, SUPERVISED, hidden=8, decay=1e-4)}
+def _with_late_tags(labels: Labels) -> Labels:
+    """The last fifth of the tags did not exist until the newest few questions."""
+    count, tag_count = labels.marks.shape
+    known = np.where(np.arange(count) >= 0.97 * count, tag_count, max(1, tag_count * 4 // 5))
+    return Labels(labels.marks.multiply(np.arange(tag_count) < known[:, None]), known)
+
+
+def _examples(verdict: Verdict, truth: Array, recipe: Recipe, hard: Array) -> Examples:
+    """Each site weighs about the same. Most plainly wrong pairs are dropped, and the rest weigh more."""
+    right = pick(truth, verdict.columns)
+    share = np.where(right | hard, 1, _EASY_SHARE)
+    kept = np.random.default_rng(0).random(share.shape) < share
+    inputs = stack(verdict.features, recipe.features)[:, kept].T
+    base = verdict.similarity_logits[kept]
+    return Examples(
+        inputs, base, verdict.trust[kept], right[kept], 1 / share[kept] / max(truth.sum(), len(truth))
+    )
 
 
 def main() -> None:
     prior = fit_prior(corpus.parser(__doc__).parse_args().data, list(corpus.FAMILIES))
-    one_line_a_list = re.sub(
-        r"\[[^]]*]", lambda found: json.dumps(json.loads(found[0])), json.dumps(prior, indent=2)
-    )
-    Path(scoring.__file__).with_name("prior.json").write_text(one_line_a_list + "\n")
+    # Each list of numbers goes on one line.
+    text = re.sub(r"\[[^]]*]", lambda found: json.dumps(json.loads(found[0])), json.dumps(prior, indent=2))
+    Path(scoring.__file__).with_name("prior.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

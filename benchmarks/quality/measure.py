@@ -9,7 +9,10 @@ from benchmarks.quality.fit_prior import fit_prior
 from tagger.scoring import MAX_LABELLED
 from tagger.scoring.network import Prior
 
-COLUMNS = "p_at_1 f1 macro_f1 best_f1 recall_at_90 applied_precision applied_confidence applied_coverage calibration_error"
+COLUMNS = (
+    "p_at_1 f1 macro_f1 best_f1 recall_at_90 "
+    "applied_precision applied_confidence applied_coverage calibration_error"
+)
 
 
 def cell(name: str, value: float, target: float | None) -> str:

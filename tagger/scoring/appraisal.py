@@ -1,16 +1,17 @@
 """One batch of questions on its way from evidence to log-odds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tagger.scoring.arrays import Array, Features, scatter, sigmoid, top
+from tagger.scoring.arrays import Array, Features, blocks, scatter, sigmoid, top
 from tagger.scoring.data import Questions
 from tagger.scoring.lessons import Guesses
 from tagger.scoring.model import Model
 from tagger.scoring.profiles import Profiles
 from tagger.scoring.similarity import SHORTLIST, Similarity
-from tagger.scoring.supervised import EXTRA, Supervised, trust
+from tagger.scoring.supervised import EXTRA, Supervised
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Verdict:
     features: Features
     similarity_logits: Array
     logits: Array
+    trust: Array  # the share of the last network's output that is in `logits`
 
 
 class Appraisal:
@@ -62,8 +64,8 @@ class Appraisal:
 
     def _without_labels(self, columns: Array, fitted: Array) -> Verdict:
         features = self._similarity.features(columns, fitted)
-        logits = self._model.networks.similarity(features)
-        return Verdict(columns, features, logits, logits)
+        logits = self._model.similarity_network(features)
+        return Verdict(columns, features, logits, logits, np.ones_like(logits))
 
     def objection(self, verdict: Verdict) -> Array | float:
         return self._similarity.objection(verdict.columns, verdict.features["cosine"])
@@ -72,8 +74,17 @@ class Appraisal:
         if self._supervised is None:
             return verdict
         features = self._supervised.features(fitted, verdict.logits, verdict.features)
-        logits = verdict.logits + trust(features) * self._model.networks.supervised(features)
-        return Verdict(verdict.columns, features, verdict.logits, logits)
+        # Labels move a tag's log-odds only as far as people have judged it.
+        # Nor do they speak for a question that has little in common with the site's.
+        trust = (1 - np.exp(-features["judged"])) * np.clip(4 * features["belonging"] + 2.1, 0, 1)
+        logits = verdict.logits + trust * self._model.supervised_network(features)
+        return Verdict(verdict.columns, features, verdict.logits, logits, trust)
+
+
+def appraise(model: Model, questions: Questions) -> Iterator[tuple[slice, Appraisal]]:
+    """The model's own tags against `questions`, a block of rows at a time."""
+    for rows in blocks(len(questions), len(model.keys)):
+        yield rows, Appraisal(model, model.profiles, questions[rows])
 
 
 def _extra(rough: Array, taken: Array) -> Array:
@@ -90,4 +101,4 @@ def _join(first: Verdict, second: Verdict) -> Verdict:
 
     features = {name: join(values, second.features[name]) for name, values in first.features.items()}
     logits = join(first.logits, second.logits)
-    return Verdict(join(first.columns, second.columns), features, logits, logits)
+    return Verdict(join(first.columns, second.columns), features, logits, logits, np.ones_like(logits))

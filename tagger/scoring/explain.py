@@ -43,11 +43,9 @@ def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> l
 
 
 def _learned_weights(model: Model, fitted: int, terms: Terms) -> dict[int, float]:
-    lessons = model.lessons
-    if lessons is None or fitted not in lessons.regressed:
+    if model.lessons is None or fitted not in model.lessons.regression.tags:
         return {}
-    values = lessons.tfidf(terms)
-    weights = lessons.term_weights(fitted)[values.indices] * values.data * _LEARNED_SCALE
-    return dict(
-        zip(lessons.tfidf.terms[values.indices].tolist(), np.clip(weights, -1, 1).tolist(), strict=True)
-    )
+    regression = model.lessons.regression
+    values = regression.tfidf(terms)
+    weights = np.clip(regression.term_weights(fitted)[values.indices] * values.data * _LEARNED_SCALE, -1, 1)
+    return dict(zip(regression.tfidf.terms[values.indices].tolist(), weights.tolist(), strict=True))

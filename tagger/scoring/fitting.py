@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
 from scipy import sparse
 
-from tagger.scoring.appraisal import Appraisal
-from tagger.scoring.arrays import blocks, rounded, sigmoid
+from tagger.scoring.adapting import adapt
+from tagger.scoring.appraisal import Verdict, appraise
+from tagger.scoring.arrays import rounded
+from tagger.scoring.coverage import apply_prior
 from tagger.scoring.data import Labels, Questions
 from tagger.scoring.lessons import Guesses, learn
 from tagger.scoring.model import Model
-from tagger.scoring.network import Network, Prior, shipped_prior
+from tagger.scoring.network import Prior, shipped_prior
 from tagger.scoring.profiles import place_tags
 from tagger.scoring.site import MAX_SAMPLE, Site, draw_sample
-from tagger.scoring.supervised import trust
 from tagger.scoring.tags import (
     REFERENCE_PHRASES,
     REFERENCE_TAGS,
@@ -24,14 +24,14 @@ from tagger.scoring.tags import (
     name_vectors,
     wording_digests,
 )
-from tagger.scoring.terms import Terms
 
 MAX_LABELLED = 50_000
 MAX_UNLABELLED = MAX_SAMPLE
 
-_MIN_LABELS_TO_CALIBRATE = 40
-_MAX_CALIBRATION_ROWS = 2_000
-_PRIOR_STRENGTH = 60.0
+_ADAPTING_ROWS = 1_500
+_SIMILARITY_STRENGTH = 150.0
+_SUPERVISED_STRENGTH = 1_000.0
+_MIN_LABELS_TO_REHEARSE = 200
 
 
 def fit(
@@ -53,22 +53,18 @@ def fit(
         questions.check_dimensions(dimensions)
     names = rounded(name_vectors(tags, tag_vectors, dimensions))
     references = name_vectors(REFERENCE_TAGS, tag_vectors, dimensions)
-    site = Site.survey(draw_sample(labelled, unlabelled, dimensions), names, references, language)
+    sample = draw_sample(labelled, unlabelled, dimensions)
+    site = Site.survey(sample, names, references, language)
     profiles, contest = place_tags(site, tags, names, tag_vectors)
-    model = Model(
-        key_digests(tags), wording_digests(tags), site, contest, profiles, prior or shipped_prior(), None
-    )
+    prior = prior or shipped_prior()
+    digests = key_digests(tags), wording_digests(tags)
+    model = Model(*digests, site, contest, profiles, prior.covering, prior.supervised, lessons=None)
+    model = apply_prior(model, prior, sample)
     if not len(labelled) or not tags:
         return model
-
+    model = adapt_similarity(model, labelled, labels)
     guesses = guess(model, labelled)
-    networks = Prior(model.networks.similarity, _calibrate(model, labelled, labels, guesses))
-    return replace(teach(model, labelled, labels, guesses), networks=networks)
-
-
-def appraise(model: Model, questions: Questions) -> Iterator[tuple[slice, Appraisal]]:
-    for rows in blocks(len(questions), len(model.keys)):
-        yield rows, Appraisal(model, model.profiles, questions[rows])
+    return teach(_adapt_supervised(model, labelled, labels, guesses), labelled, labels, guesses)
 
 
 def guess(model: Model, questions: Questions) -> Guesses:
@@ -80,45 +76,27 @@ def guess(model: Model, questions: Questions) -> Guesses:
 
 
 def teach(model: Model, questions: Questions, labels: Labels, guesses: Guesses) -> Model:
-    centred, terms = model.site.centre(questions.vectors), Terms.unpack(questions.terms)
-    return replace(model, lessons=learn(model.site, centred, terms, labels, guesses))
+    return replace(model, lessons=learn(model.site, questions, labels, guesses))
 
 
-def _calibrate(model: Model, questions: Questions, labels: Labels, guesses: Guesses) -> Network:
-    """Update the prior's output layer by how the older labels predict the newest."""
-    network = model.networks.supervised
-    if len(labels) < _MIN_LABELS_TO_CALIBRATE or not _PRIOR_STRENGTH:
-        return network
-    cut = len(labels) - min(len(labels) // 4, _MAX_CALIBRATION_ROWS)
-    rehearsal = teach(
-        model, questions[:cut], labels[:cut], Guesses(guesses.chances[:cut], guesses.named[:cut])
-    )
-    held_out, parts = labels[cut:], []
-    for rows, appraisal in appraise(rehearsal, questions[cut:]):
-        verdict = appraisal.own
-        known, right = held_out[rows].judge(np.arange(len(verdict.columns))[:, None], verdict.columns)
-        units = np.concatenate([network.units(verdict.features), np.ones((1, *known.shape), np.float32)])
-        partial = np.broadcast_to(held_out.known_tags[rows, None] == 0, known.shape)
-        parts.append(
-            (
-                (units * trust(verdict.features))[:, known].T,
-                verdict.logits[known],
-                right[known],
-                partial[known],
-            )
-        )
-    inputs, logits, right, partial = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+def adapt_similarity(model: Model, questions: Questions, labels: Labels) -> Model:
+    """Learn how this site weighs words against meaning. That also helps the tags that have no examples."""
+    newest = slice(-_ADAPTING_ROWS, None)
+    batches = _verdicts(model, questions[newest], labels[newest])
+    network = adapt(model.similarity_network, batches, _SIMILARITY_STRENGTH)
+    return replace(model, similarity_network=network)
 
-    # Moderators who only reject, or only add, say nothing about how often the scorer is right.
-    accepted = right[partial].sum() / max(partial.sum(), 1)
-    weights = np.where(partial, min(1, 5 * min(accepted, 1 - accepted)), 1)
-    change = np.zeros(inputs.shape[1])
-    # Bounding the curvature from below keeps Newton's steps from overshooting.
-    for _ in range(12):
-        chances = sigmoid(logits + inputs @ change)
-        slope = inputs.T @ (weights * (chances - right)) + _PRIOR_STRENGTH * change
-        curvature = (
-            inputs.T * (weights * np.maximum(chances * (1 - chances), np.abs(chances - right) / 4))
-        ) @ inputs
-        change -= np.linalg.solve(curvature + _PRIOR_STRENGTH * np.eye(len(change)), slope)
-    return network.shifted(change[:-1], change[-1])
+
+def _adapt_supervised(model: Model, questions: Questions, labels: Labels, guesses: Guesses) -> Model:
+    """Rehearse: learn from the older labels, predict the newest, and correct what that shows."""
+    if len(labels) < _MIN_LABELS_TO_REHEARSE:
+        return model
+    cut = len(labels) - min(len(labels) // 4, _ADAPTING_ROWS)
+    older = Guesses(guesses.chances[:cut], guesses.named[:cut])
+    batches = _verdicts(teach(model, questions[:cut], labels[:cut], older), questions[cut:], labels[cut:])
+    network = adapt(model.supervised_network, batches, _SUPERVISED_STRENGTH)
+    return replace(model, supervised_network=network)
+
+
+def _verdicts(model: Model, questions: Questions, labels: Labels) -> Iterator[tuple[Verdict, Labels]]:
+    return ((appraisal.own, labels[rows]) for rows, appraisal in appraise(model, questions))

@@ -23,7 +23,7 @@ def wording_terms(wording: str, language: str) -> list[int]:
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Wordings (names and keywords) as weighted terms. The weights of a wording add up to one."""
+    """Wordings (names and keywords) as weighted terms. The weights of a wording add up to at most one."""
 
     terms: Array
     weights: Array
@@ -32,8 +32,13 @@ class Lexicon:
     tag_count: int
 
     @classmethod
-    def build(cls, wordings_by_tag: Sequence[Sequence[str]], language: str, sample: Terms) -> "Lexicon":
-        """Terms that are rare in `sample` weigh more: "Policy" alone says little about "Foreign Policy"."""
+    def build(
+        cls, wordings_by_tag: Sequence[Sequence[str]], language: str, sample: Terms, later_worth: float = 1
+    ) -> "Lexicon":
+        """Terms that are rare in `sample` weigh more: "Policy" alone says little about "Foreign Policy".
+
+        A tag's wordings after its first have their weights multiplied by `later_worth`.
+        """
         term_lists = [wording_terms(wording, language) for own in wordings_by_tag for wording in own]
         terms = np.array([code for codes in term_lists for code in codes], np.uint32)
         wordings = np.repeat(np.arange(len(term_lists), dtype=np.int32), [len(codes) for codes in term_lists])
@@ -41,6 +46,7 @@ class Lexicon:
         known, places = np.unique(terms, return_inverse=True)
         rarity = np.log((len(sample.sizes) + 20) / (sample.counts(known)[1].getnnz(axis=0)[places] + 2))
         weights = rarity / np.bincount(wordings, rarity)[wordings]
+        weights *= np.where(np.diff(owners, prepend=-1) > 0, 1, later_worth)[wordings]
         return cls(terms, weights.astype(np.float32), wordings, owners, len(wordings_by_tag))
 
     def __add__(self, other: "Lexicon") -> "Lexicon":

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from tagger.scoring.arrays import Array
 from tagger.scoring.lessons import Lessons
-from tagger.scoring.network import Prior
+from tagger.scoring.network import Network
 from tagger.scoring.profiles import Contest, Profiles
 from tagger.scoring.site import Site
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Model:
     site: Site
     contest: Contest
     profiles: Profiles
-    networks: Prior
+    similarity_network: Network
+    supervised_network: Network
     lessons: Lessons | None
 
     def to_arrays(self) -> dict[str, Array]:

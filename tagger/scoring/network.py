@@ -19,24 +19,23 @@ class Network:
     weights: Array  # (units, inputs); unit 0 is the linear one
     biases: Array
     output: Array  # (units,)
-    offset: float = 0.0
 
     def __call__(self, features: Features) -> Array:
-        logits: Array = np.tensordot(self.output, self.units(features), 1) + self.offset
-        return logits
-
-    def units(self, features: Features) -> Array:
-        """Shape (units, questions, tags)."""
         stacked = stack(features, list(self.inputs))
-        units: Array = self.weights @ stacked.reshape(len(stacked), -1)
+        logits: Array = self.output @ self.units(stacked.reshape(len(stacked), -1))
+        return logits.reshape(stacked.shape[1:])
+
+    def units(self, inputs: Array) -> Array:
+        """From (inputs, pairs) to (units, pairs)."""
+        units: Array = self.weights @ inputs
         units += self.biases[:, None]
         np.tanh(units[1:], out=units[1:])
-        return units.reshape(len(units), *stacked.shape[1:])
+        return units
 
-    def shifted(self, output: Array, offset: float) -> "Network":
-        return replace(
-            self, output=(self.output + output).astype(np.float32), offset=self.offset + float(offset)
-        )
+    def shifted(self, log_odds: float) -> "Network":
+        biases = self.biases.copy()
+        biases[0] += log_odds
+        return replace(self, biases=biases)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Network":
@@ -48,19 +47,39 @@ class Network:
 def stack(features: Features, names: list[str]) -> Array:
     shape = np.broadcast_shapes(*(np.shape(values) for values in features.values()))
     stacked = np.empty((len(names), *shape), np.float32)
-    for layer, name in zip(stacked, names, strict=True):
-        layer[:] = features[name]
+    for place, name in enumerate(names):
+        stacked[place] = features[name]
     return stacked
+
+
+def blend(first: Network, second: Network, share: float) -> Network:
+    """The network whose output is `share` of the first's plus the rest of the second's."""
+    parts = [(network, weight) for network, weight in ((first, share), (second, 1 - share)) if weight > 0]
+    inputs = list(dict.fromkeys(name for network, _ in parts for name in network.inputs))
+    linear, layers, outputs = np.zeros(len(inputs) + 1, np.float32), [], [np.ones(1, np.float32)]
+    for network, weight in parts:
+        layer = np.zeros((len(network.weights), len(inputs) + 1), np.float32)
+        layer[:, [inputs.index(name) for name in network.inputs]] = network.weights
+        layer[:, -1] = network.biases
+        linear += weight * layer[0]
+        layers.append(layer[1:])
+        outputs.append(weight * network.output[1:])
+    layer = np.vstack([linear, *layers])
+    return Network(np.array(inputs), layer[:, :-1].copy(), layer[:, -1].copy(), np.concatenate(outputs))
 
 
 @dataclass(frozen=True)
 class Prior:
-    similarity: Network  # gives the log-odds without labels
-    supervised: Network  # gives what labels add to them
+    covering: (
+        Network  # log-odds without labels, where the tags cover the site and the best one is likely right
+    )
+    standalone: Network  # the same where they do not, and each tag must convince on its own
+    coverage: Network  # the log-odds that a site is of the first kind
+    supervised: Network  # what labels add
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Prior":
-        return cls(Network.from_json(data["similarity"]), Network.from_json(data["supervised"]))
+        return cls(**{name: Network.from_json(network) for name, network in data.items()})
 
 
 @cache

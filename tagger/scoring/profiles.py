@@ -1,7 +1,7 @@
 """Places tags among a site's questions, with no labels.
 
-A name is a poor picture of a topic. So each tag's vector is moved, over a few rounds, toward the questions for
-which it beats the other tags, as in k-means with the names as anchors.
+A name is a poor picture of a topic. So each tag's vector is moved, over a few rounds, toward the questions
+for which it beats the other tags, as in k-means with the names as anchors.
 """
 
 from collections.abc import Sequence
@@ -15,13 +15,14 @@ from tagger.scoring.lexicon import Lexicon
 from tagger.scoring.site import Site
 from tagger.scoring.tags import MAX_NEGATIVE_PHRASES, Tag, TagVectors, negative_phrases
 
+KEYWORD_WORTH = 0.6  # beside a name. A keyword is a hint, and often has other uses
 _ROUNDS = 3
-_SHARPNESS = 2.5
+_SHARPNESS = 3.5
 _PULL = 3.0  # of the questions won, against the name
-_DOUBT = 8.0  # a tag that wins this many questions gets half of that pull
+_DOUBT = 20.0  # a tag that wins this many questions gets half of that pull
 _NO_TAG = 0.5  # a rival that takes the questions that fit no tag, in standard deviations
 
-TRAITS = ("won", "mentioned", "titled", "agreement", "site_fit", "breadth", "name_words", "cohesion")
+TRAITS = ("won", "mentioned", "titled", "agreement", "site_fit", "breadth", "name_words", "cohesion", "tail")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def place_tags(
 ) -> tuple[Profiles, Contest]:
     """The tags compete with each other, or, given the `record` of a fitted set, each alone against that."""
     size = len(site.sample)
-    lexicon = Lexicon.build([(tag.name, *tag.keywords) for tag in tags], site.language, site.sample_terms)
+    lexicon = Lexicon.build(
+        [(tag.name, *tag.keywords) for tag in tags], site.language, site.sample_terms, KEYWORD_WORTH
+    )
     offsets = names - site.tag_mean
     centred_names = unit(offsets)
     covariance = site.sample.T @ site.sample / max(size, 1)
@@ -96,7 +99,8 @@ def place_tags(
             odds /= contest.rivals[turn, rows, None] + (0 if record is None else odds)
             pull += odds.T @ site.sample[rows]
             won += odds.sum(axis=0)
-        pull /= won[:, None] + _DOUBT
+        # A tag that wins few questions hardly moves, or each of them would pull it onto itself.
+        pull *= (won / (won**2 + _DOUBT**2))[:, None]
         topics = unit(centred_names + _PULL * pull)
     if record is None:
         contest.spreads[-1] = _spread(topics, covariance, size)
@@ -105,14 +109,16 @@ def place_tags(
     shares /= shares.sum(axis=0) + 1
     theme_scores = topics @ (site.sample.T @ shares) / contest.spreads[-1] + bonus.T @ shares
     mentioned, titled, mention_cosines = mentions
+    variances = _variances(centred_names, covariance)
     traits = {
         "won": np.log((won + 1) / (size + 30)),
         "mentioned": np.log((mentioned + 1) / (size + 30)),
         "titled": np.log((titled + 0.5) / (mentioned + 1)),
         "agreement": mention_cosines / (mentioned + 2) / contest.spreads[0],
         "site_fit": (names - site.origin) @ (site.question_mean - site.origin) / site.encoder_range,
-        "breadth": np.log((_variances(centred_names, covariance) / contest.spreads[0] ** 2 * size + 30) / (size + 30)),
+        "breadth": np.log((variances / contest.spreads[0] ** 2 * size + 30) / (size + 30)),
         "name_words": np.array([len(tag.name.split()) > 1 for tag in tags]),
+        "tail": _tails(site, centred_names / np.sqrt(variances + 1e-6)[:, None]),
         "cohesion": np.linalg.norm(pull, axis=1),
     }  # fmt: skip
     profiles = Profiles(
@@ -126,6 +132,15 @@ def place_tags(
         *_other_senses(tags, tag_vectors, len(site.origin)),
     )
     return profiles, contest
+
+
+def _tails(site: Site, directions: Array) -> Array:
+    """How far a tag's nearest questions stand out. A narrow tag has a long tail, a broad one has none."""
+    size = len(site.sample)
+    total = np.ones(len(directions))
+    for rows in blocks(size, len(directions)):
+        total += np.exp(3 * np.clip(site.sample[rows] @ directions.T, -5, 10)).sum(axis=0)
+    return (size * np.clip(np.log(total / (size + 1)) / 3, 1, 4) + 100 * 2) / (size + 100)
 
 
 def _variances(directions: Array, covariance: Array) -> Array:

@@ -16,16 +16,12 @@ def solve_ridge(dense: Array, columns: Sparse, targets: Sparse, row_weights: Arr
     dense = dense * scale[:, None]
     columns, targets = sparse.diags(scale) @ columns, sparse.diags(scale) @ targets
     if len(dense) <= dense.shape[1] + columns.shape[1]:
-        duals = _solve(dense @ dense.T + _gram(columns.T), targets.toarray(), penalty)
-        return np.concatenate([dense.T @ duals, columns.T @ duals])
+        inputs = np.concatenate([dense, columns.toarray()], axis=1)
+        weights: Array = inputs.T @ _solve(inputs @ inputs.T, targets.toarray(), penalty)
+        return weights
     crossed = columns.T @ dense
-    gram = np.block([[dense.T @ dense, crossed.T], [crossed, _gram(columns)]])
+    gram = np.block([[dense.T @ dense, crossed.T], [crossed, (columns.T @ columns).toarray()]])
     return _solve(gram, np.concatenate([(targets.T @ dense).T, (columns.T @ targets).toarray()]), penalty)
-
-
-def _gram(matrix: Sparse) -> Array:
-    gram: Array = (matrix.T @ matrix).toarray()
-    return gram
 
 
 def _solve(gram: Array, right: Array, penalty: float) -> Array:

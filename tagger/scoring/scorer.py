@@ -14,7 +14,7 @@ from tagger.scoring.profiles import place_tags
 from tagger.scoring.tags import Tag, TagVectors, key_digests, name_vectors, wording_digests
 
 APPLY_THRESHOLD = 0.7
-SUGGEST_THRESHOLD = 0.3
+SUGGEST_THRESHOLD = 0.25
 
 
 class Scorer:
@@ -30,7 +30,7 @@ class Scorer:
         self._columns[fresh] = len(model.keys) + np.arange(len(fresh))
         self._profiles = model.profiles
         if len(fresh):
-            fresh_tags = [tags[index] for index in fresh]
+            fresh_tags = [tags[index] for index in fresh.tolist()]
             names = rounded(name_vectors(fresh_tags, tag_vectors, len(model.site.origin)))
             self._profiles += place_tags(model.site, fresh_tags, names, tag_vectors, model.contest)[0]
         self._unchanged = not len(fresh) and np.array_equal(self._fitted, np.arange(len(model.keys)))

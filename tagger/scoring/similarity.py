@@ -11,7 +11,9 @@ from tagger.scoring.terms import Terms
 SHORTLIST = 24
 
 _EXCLUDED = 6.0  # log-odds lost when a negative keyword is in the text
-_OTHER_SENSE = 40.0  # log-odds lost per unit by which a negative phrase is nearer than the tag
+_OTHER_SENSE = (
+    30.0  # log-odds lost per unit of encoder range, once a negative phrase is about as near as the tag
+)
 
 
 class Rivals:
@@ -41,7 +43,6 @@ class Similarity:
         self, site: Site, contest: Contest, profiles: Profiles, fitted_count: int, questions: Questions
     ) -> None:
         self.site, self.contest, self.profiles = site, contest, profiles
-        self.fitted_count = fitted_count
         self.vectors = questions.vectors
         self.terms = Terms.unpack(questions.terms)
         offsets = self.vectors - site.question_mean
@@ -76,8 +77,6 @@ class Similarity:
             "tags_named": np.log1p((self._own["in_title"] ** 2).sum(axis=1, keepdims=True)),
             "typicality": self.typicality[:, None],
             "belonging": self._belonging(),
-            "length": np.log1p(np.minimum(self.terms.sizes, 150, dtype=np.float32))[:, None],
-            "tag_count": np.array(np.log1p(min(self.fitted_count, 1_000))),
             "sample_size": np.array(sample_size / (sample_size + 100)),
         }
 
@@ -90,7 +89,9 @@ class Similarity:
         rows = self.profiles.sense_rows[columns].reshape(len(columns), -1)
         cosines = np.where(rows < 0, -1, pair_dots(self.vectors, senses, np.maximum(rows, 0)))
         nearer = (cosines.reshape(*columns.shape, -1).max(axis=2) - cosine) / self.site.encoder_range
-        objection: Array = np.maximum(excluded * _EXCLUDED, np.minimum(_OTHER_SENSE * nearer, _EXCLUDED))
+        objection: Array = np.maximum(
+            excluded * _EXCLUDED, np.minimum(_OTHER_SENSE * (nearer + 0.08), _EXCLUDED)
+        )
         return objection.astype(np.float32)
 
     def _belonging(self) -> Array:
@@ -111,13 +112,16 @@ class Similarity:
         name = crossed / (from_mean[columns] * self.offset_lengths * self.contest.spreads[0])
         in_title, anywhere = pick(self.in_title, columns), pick(self.anywhere, columns)
         topic = pick(self.topic, columns)
+        blend = topic + word_bonus(in_title, anywhere)
+        # Where the site has no theme for a question, its own score stands in.
+        themeless = 1 - self.theme_shares.sum(axis=1, keepdims=True)
         return {
             "cosine": cosine,
             "plain": (cosine - (self.vectors @ site.origin)[:, None]) / site.encoder_range,
             "name": name,
             "topic": topic,
-            "theme": pair_dots(self.theme_shares, profiles.theme_scores, columns),
-            "blend": topic + word_bonus(in_title, anywhere),
+            "theme": pair_dots(self.theme_shares, profiles.theme_scores, columns) + 0.6 * themeless * blend,
+            "blend": blend,
             "in_title": in_title,
             "anywhere": anywhere,
             "whole_in_title": in_title > 0.99,

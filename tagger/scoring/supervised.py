@@ -1,75 +1,70 @@
 """The evidence that labels give."""
 
 import numpy as np
-from scipy import sparse
 
 from tagger.scoring.arrays import Array, Features, Sparse, pick, scatter, sigmoid, top
-from tagger.scoring.lessons import RECORD, Lessons
+from tagger.scoring.lessons import Lessons
+from tagger.scoring.record import RECORD
 from tagger.scoring.similarity import Rivals, Similarity
 
 EXTRA = 12  # tags that labels may add to a question's shortlist
 _NEIGHBOURS = 16
 _NEIGHBOUR_SHARPNESS = 10.0
+_STRANGER = 0.2  # the cosine of an imagined neighbour with no tags, who outvotes distant ones
 
 
 class Supervised:
-    """One batch of questions against the lessons. Matrices have a last column of zeros, for tags added since."""
+    """One batch of questions against the lessons. Tags are given by their place in the model, or -1."""
 
-    def __init__(self, lessons: Lessons, similarity: Similarity, chances: Sparse) -> None:
-        self.lessons = lessons
-        dense, columns = lessons.inputs(similarity.centred, similarity.terms, chances)
-        predictions = dense @ lessons.weights[: dense.shape[1]] + columns @ lessons.weights[dense.shape[1] :]
-        shape = len(dense), len(lessons.record)
-        self.ridge, self.correction = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-        self.ridge[:, lessons.regressed], self.correction[:, lessons.regressed] = np.split(
-            predictions, 2, axis=1
-        )
+    def __init__(self, lessons: Lessons, similarity: Similarity, guessed: Sparse) -> None:
+        self._lessons = lessons
+        self._width = len(lessons.record)
+        self._ridge, self._correction = np.zeros((2, len(similarity.centred), self._width), np.float32)
+        regression = lessons.regression
+        predictions = regression(similarity.centred, similarity.terms, guessed)
+        self._ridge[:, regression.tags], self._correction[:, regression.tags] = predictions
 
         cosines = similarity.centred @ lessons.memory.T
         nearest = top(cosines, _NEIGHBOURS)
         cosines = pick(cosines, nearest)
-        self.nearness = cosines.max(axis=1, keepdims=True)
-        votes = np.exp(_NEIGHBOUR_SHARPNESS * cosines)
-        votes /= votes.sum(axis=1, keepdims=True) + np.float32(np.exp(_NEIGHBOUR_SHARPNESS * 0.2))
-        voted = scatter(votes, nearest, len(lessons.memory)) @ lessons.memory_tags
-        self.vote = sparse.csr_matrix((voted.data, voted.indices, voted.indptr), shape).toarray()
-        self.rough = self.ridge + self.vote
+        self._nearness = cosines.max(axis=1, keepdims=True)
+        votes = np.exp(_NEIGHBOUR_SHARPNESS * (cosines - _STRANGER))
+        votes /= votes.sum(axis=1, keepdims=True) + 1
+        self._vote = (scatter(votes, nearest, len(lessons.memory)) @ lessons.memory_tags).toarray()
+        self.rough = self._ridge + self._vote
 
     def compare_with(self, fitted: Array, logits: Array) -> None:
         """Fix each question's rivals: its shortlist of fitted tags."""
         own = self._measure(fitted, logits)
         self._rivals = {name: Rivals(fitted, own[name], 0.0) for name in ("ridge", "corrected")}
         self._total = np.maximum(own["corrected"], 0).sum(axis=1, keepdims=True)
+        likely = np.clip((own["corrected"] + own["ridge"]) / 2 - 0.03, 0, 1)
+        present = scatter(likely, fitted, self._width)
+        present.eliminate_zeros()
+        self._company = (present @ self._lessons.companions).toarray()
 
     def features(self, fitted: Array, logits: Array, similarity: Features) -> Features:
         features = self._measure(fitted, logits)
         for name, rivals in self._rivals.items():
             features[f"{name}_lead"] = rivals.lead(fitted, features[name])
-        features.update(zip(RECORD, self.lessons.record.T.take(fitted, axis=1), strict=True))
+        features.update(zip(RECORD, self._lessons.record.T.take(fitted, axis=1), strict=True))
         features["surprise_when_named"] *= similarity["whole_in_title"]
-        features["surprise_when_sure"] *= np.sqrt(features["chance"])
-        return similarity | features | {
-            "ridge_root": np.sqrt(np.maximum(features["ridge"], 0) + 0.003),
-            "vote_root": np.sqrt(features["vote"] + 0.003),
-            "total": np.log1p(self._total),
-            "nearness": self.nearness,
-            "generosity": np.array(self.lessons.generosity),
-        }  # fmt: skip
+        features["surprise_when_sure"] *= np.sqrt(features["chance"] + 0.003)
+        features["ridge_root"] = np.sqrt(np.maximum(features["ridge"], 0) + 0.003)
+        features["vote_root"] = np.sqrt(features["vote"] + 0.003)
+        features["company"] = np.sqrt(pick(self._company, fitted % self._width) + 0.003)
+        features["total"] = np.log1p(self._total)
+        features["nearness"] = self._nearness
+        return similarity | features
 
     def _measure(self, fitted: Array, logits: Array) -> Features:
-        columns = fitted % len(self.lessons.record)
-        chance, correction = sigmoid(logits), pick(self.correction, columns)
+        columns = fitted % self._width
+        chance, correction = sigmoid(logits), pick(self._correction, columns)
         return {
             "logit": logits,
             "chance": chance,
-            "ridge": pick(self.ridge, columns),
+            "ridge": pick(self._ridge, columns),
             "correction": correction,
             "corrected": chance + correction,
-            "vote": pick(self.vote, columns),
+            "vote": pick(self._vote, columns),
         }
-
-
-def trust(features: Features) -> Array:
-    """How far labels may move a tag's log-odds: not at all while nobody has judged it."""
-    share: Array = 1 - np.exp(-features["judged"])
-    return share

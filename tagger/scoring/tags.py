@@ -75,9 +75,9 @@ def _digests(texts: Iterable[str]) -> Array:
 # Everyday subjects. How a question relates to these shows what "unrelated" looks like for any encoder,
 # also on a site with one tag or no questions.
 _REFERENCE_SUBJECTS = (
-    "agriculture, animals, architecture, art, astronomy, cars, chemistry, clothing, crime, education, energy, "
-    "family, films, food, gardening, government, grammar, history, law, machines, mathematics, medicine, money, "
-    "music, philosophy, religion, shopping, software, tennis, tourism, war, weather"
+    "agriculture, animals, architecture, art, astronomy, cars, chemistry, clothing, crime, education, "
+    "energy, family, films, food, gardening, government, grammar, history, law, machines, mathematics, "
+    "medicine, money, music, philosophy, religion, shopping, software, tennis, tourism, war, weather"
 )
 REFERENCE_TAGS = tuple(Tag(name, name) for name in _REFERENCE_SUBJECTS.split(", "))
 REFERENCE_PHRASES = tuple(phrase for tag in REFERENCE_TAGS for phrase in phrases(tag))

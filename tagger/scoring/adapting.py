@@ -1,0 +1,65 @@
+"""Updates a network of the prior with a site's own labels."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from tagger.scoring.appraisal import Verdict
+from tagger.scoring.arrays import Array, sigmoid
+from tagger.scoring.data import Labels
+from tagger.scoring.network import Network, stack
+
+_STEPS = 5
+_OFFSET_SCALE = 3.0  # how generously a site tags is freer to move than how it weighs evidence
+_NEGLIGIBLE = -5.0  # log-odds at which a wrong tag teaches nothing more
+
+
+def adapt(network: Network, batches: Iterable[tuple[Verdict, Labels]], strength: float) -> Network:
+    """Logistic regression on the network's inputs and hidden units, held near the prior's coefficients.
+
+    `network` is the last one that the verdicts went through. The larger `strength`, the less it moves.
+    """
+    parts = [_judged_pairs(network, verdict, labels) for verdict, labels in batches]
+    inputs, logits, scale, right, partial = (
+        np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)
+    )
+    # Moderators who only reject, or only add, say nothing about how often the scorer is right.
+    accepted = right[partial].sum() / max(partial.sum(), 1)
+    weights = np.where(partial, min(1, 5 * min(accepted, 1 - accepted)), 1).astype(np.float32)
+    if weights.sum() < 1:
+        return network
+
+    mean = inputs @ weights / weights.sum()
+    inputs -= mean[:, None]
+    spread = np.sqrt(inputs**2 @ weights / weights.sum()) + 0.1
+    design = np.vstack([inputs / spread[:, None], np.full_like(logits, _OFFSET_SCALE)]) * scale
+    change = np.zeros(len(design), np.float32)
+    for _ in range(_STEPS):
+        chances = sigmoid(logits + change @ design)
+        slope = design @ (weights * (chances - right)) + strength * change
+        # The floor under the curvature keeps Newton's steps from overshooting on confident mistakes.
+        rooted = design * np.sqrt(weights * np.maximum(chances * (1 - chances), np.abs(chances - right) / 4))
+        change -= np.linalg.solve(rooted @ rooted.T + strength * np.eye(len(change)), slope)
+
+    slopes = change[:-1] / spread
+    layer, biases, output = network.weights.copy(), network.biases.copy(), network.output.copy()
+    layer[0] += slopes[: len(network.inputs)]
+    output[1:] += slopes[len(network.inputs) :]
+    biases[0] += _OFFSET_SCALE * change[-1] - slopes @ mean
+    return replace(network, weights=layer, biases=biases, output=output)
+
+
+def _judged_pairs(network: Network, verdict: Verdict, labels: Labels) -> tuple[Array, ...]:
+    known, right = labels.judge(np.arange(len(labels))[:, None], verdict.columns)
+    known &= right | (verdict.logits > _NEGLIGIBLE)
+    inputs = stack(verdict.features, list(network.inputs))[:, known]
+    partial = np.broadcast_to(labels.known_tags[:, None] == 0, known.shape)
+    units = network.units(inputs)[1:]
+    return (
+        np.concatenate([inputs, units]),
+        verdict.logits[known],
+        verdict.trust[known],
+        right[known],
+        partial[known],
+    )
