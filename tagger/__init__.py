@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tagger.encoders import EncoderError
     from tagger.pipeline.api import retag, undo
+    from tagger.pipeline.bulk.reports import report_of
+    from tagger.pipeline.bulk.runs import cancel, resume
     from tagger.pipeline.catalog import configure_tag
     from tagger.pipeline.decisions import Conflict, Refused, accept, reject
     from tagger.pipeline.drafts import Suggestion, suggest
-    from tagger.pipeline.draining import drain
     from tagger.pipeline.imports import import_tags, machine_tags
+    from tagger.pipeline.learning.training import train
     from tagger.pipeline.moderation.authoring import similar_questions
     from tagger.pipeline.moderation.listing import list_suggestions
     from tagger.pipeline.moderation.merging import merge_tags
     from tagger.pipeline.moderation.reasons import explain
-    from tagger.pipeline.outbox import is_pending
-    from tagger.pipeline.reports import report_of
-    from tagger.pipeline.runs import cancel, resume
-    from tagger.pipeline.sweeping import sweep
-    from tagger.pipeline.training import train
-    from tagger.pipeline.worker import work
+    from tagger.pipeline.queue.draining import drain
+    from tagger.pipeline.queue.outbox import is_pending
+    from tagger.pipeline.queue.sweeping import sweep
+    from tagger.pipeline.queue.worker import work
     from tagger.sources import Source, register
 
 # Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
@@ -30,18 +30,18 @@ _MODULES = {
     "pipeline.catalog": ["configure_tag"],
     "pipeline.decisions": ["Conflict", "Refused", "accept", "reject"],
     "pipeline.drafts": ["Suggestion", "suggest"],
-    "pipeline.draining": ["drain"],
+    "pipeline.queue.draining": ["drain"],
     "pipeline.imports": ["import_tags", "machine_tags"],
     "pipeline.moderation.authoring": ["similar_questions"],
     "pipeline.moderation.listing": ["list_suggestions"],
     "pipeline.moderation.merging": ["merge_tags"],
     "pipeline.moderation.reasons": ["explain"],
-    "pipeline.outbox": ["is_pending"],
-    "pipeline.reports": ["report_of"],
-    "pipeline.runs": ["cancel", "resume"],
-    "pipeline.sweeping": ["sweep"],
-    "pipeline.training": ["train"],
-    "pipeline.worker": ["work"],
+    "pipeline.queue.outbox": ["is_pending"],
+    "pipeline.bulk.reports": ["report_of"],
+    "pipeline.bulk.runs": ["cancel", "resume"],
+    "pipeline.queue.sweeping": ["sweep"],
+    "pipeline.learning.training": ["train"],
+    "pipeline.queue.worker": ["work"],
     "sources": ["Source", "register"],
 }
 

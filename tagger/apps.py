@@ -11,7 +11,7 @@ class TaggerConfig(AppConfig):
 
     def ready(self) -> None:
         from tagger import checks, conf, receivers  # noqa: F401  (the checks register themselves)
-        from tagger.pipeline import web  # noqa: F401  (as does its receiver)
+        from tagger.pipeline.encoding import web  # noqa: F401  (as does its receiver)
 
         if not conf.problems() and not conf.get_settings().DISPATCH:
             from tagger import tasks  # noqa: F401  (also for a Celery app that doesn't autodiscover)

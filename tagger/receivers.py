@@ -18,7 +18,7 @@ from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_de
 from tagger.models import SourceState
 from tagger.pipeline.items import get_state
 from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.outbox import enqueue
+from tagger.pipeline.queue.outbox import enqueue
 from tagger.sources import Source, all_sources
 from tagger.sources.registry import registered
 from tagger.sources.texts import relations_in

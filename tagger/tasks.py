@@ -9,7 +9,7 @@ from celery import shared_task, signals
 
 import tagger
 from tagger.conf import get_settings
-from tagger.pipeline.nudge import SWEEP
+from tagger.pipeline.queue.nudge import SWEEP
 
 
 @shared_task(name="tagger.work", ignore_result=True)  # type: ignore[untyped-decorator]
@@ -28,7 +28,7 @@ def schedule_sweep(sender: Any, **kwargs: Any) -> None:
 
 @signals.worker_init.connect  # type: ignore[untyped-decorator]
 def share_cores(sender: Any, **kwargs: Any) -> None:
-    from tagger.pipeline import encoders
+    from tagger.pipeline.encoding import encoders
 
     encoders.processes = sender.concurrency or os.cpu_count() or 1
 

@@ -16,10 +16,11 @@ def ignore(work: str) -> None:
 
 def settle() -> None:
     """Do everything that workers would: queued questions, training, and bulk runs."""
-    from tagger.pipeline import batches, jobs
-    from tagger.pipeline.draining import drain
-    from tagger.pipeline.nudge import JOBS
-    from tagger.pipeline.worker import work
+    from tagger.pipeline.bulk import batches
+    from tagger.pipeline.queue import jobs
+    from tagger.pipeline.queue.draining import drain
+    from tagger.pipeline.queue.nudge import JOBS
+    from tagger.pipeline.queue.worker import work
     from tagger.sources import all_sources
 
     drain()

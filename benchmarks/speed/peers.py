@@ -43,10 +43,9 @@ def main() -> None:
     parser.add_argument("--skip-plain", action="store_true", help="Leave out the slow plain script.")
     options = parser.parse_args()
     with scratch_site() as services:
-        from questions.models import Question
-
         import tagger
         from benchmarks.speed import runs
+        from questions.models import Question
 
         work = Path(os.environ["PLATFORM_DATA_DIR"])
         rows = write_split(options.dataset.resolve(), work)

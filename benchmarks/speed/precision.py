@@ -35,9 +35,9 @@ def main() -> None:
 
         import tagger
         from benchmarks.speed.runs import sql
-        from tagger.pipeline import encoders
         from tagger.pipeline.drafts import suggest_many
-        from tagger.pipeline.embedding import as_questions
+        from tagger.pipeline.encoding import encoders
+        from tagger.pipeline.encoding.embedding import as_questions
         from tagger.pipeline.engine import get_engine
         from tagger.sources import Text, get_source
 

@@ -7,10 +7,10 @@ from statistics import quantiles
 from typing import Any
 
 from django.db import connection
-from questions.models import Question
 
 import tagger
 from benchmarks.speed.scratch import seconds_of, wait_for
+from questions.models import Question
 from tagger.models import Job, OutboxEntry, Run
 
 
@@ -22,7 +22,8 @@ def sql(statement: str) -> None:
 def forget_machine_tags(*, and_vectors: bool) -> None:
     """So that the next run has everything to write."""
     sql(
-        """DELETE FROM questions_question_tags link USING tagger_assignment entry, tagger_item item, tagger_tagprofile tag
+        """DELETE FROM questions_question_tags link
+        USING tagger_assignment entry, tagger_item item, tagger_tagprofile tag
         WHERE entry.state = 'applied' AND item.id = entry.item_id AND tag.id = entry.tag_id
             AND link.question_id::text = item.key AND link.tag_id::text = tag.key;
         DELETE FROM tagger_assignment WHERE state IN ('applied', 'suggested');

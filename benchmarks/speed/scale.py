@@ -28,10 +28,9 @@ def cold_rate(rows: Rows, tags: int) -> float:
 
 
 def stored_vectors(rows: Rows, size: int, cold: float) -> None:
-    from questions.models import Question
-
     import tagger
     from benchmarks.speed import runs, synthetic
+    from questions.models import Question
     from tagger.models import Assignment, Run
 
     def report(label: str, rate: float) -> None:
@@ -59,10 +58,9 @@ def stored_vectors(rows: Rows, size: int, cold: float) -> None:
 
 
 def backfill(rows: Rows, size: int) -> None:
-    from questions.models import Question, Tag
-
     import tagger
     from benchmarks.speed import runs, synthetic
+    from questions.models import Question, Tag
 
     synthetic.grow(len(rows), size)
     tag = Tag.objects.create(name="Space exploration")

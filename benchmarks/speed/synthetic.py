@@ -8,9 +8,9 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
-from questions.models import Question, Tag
 
 from benchmarks.speed.runs import sql
+from questions.models import Question, Tag
 from tagger.encoders import unit
 from tagger.models import store
 from tagger.pipeline.engine import get_engine
@@ -44,7 +44,8 @@ def grow(originals: int, total: int) -> None:
         f"""INSERT INTO questions_question (public_id, title, body, created, modified)
         SELECT 'copy ' || n, title, body || ' ' || n, created, created
         FROM generate_series({first}, {total - 1}) AS n JOIN (
-            SELECT *, row_number() OVER (ORDER BY id) - 1 AS place FROM questions_question ORDER BY id LIMIT {originals}
+            SELECT *, row_number() OVER (ORDER BY id) - 1 AS place
+            FROM questions_question ORDER BY id LIMIT {originals}
         ) AS original ON place = n % {originals} ORDER BY n"""
     )
     copies = (

@@ -9,8 +9,9 @@ from django.utils.translation import ngettext
 from tagger.admin.chart import acceptance_chart
 from tagger.admin.pages import Page, route
 from tagger.models import Overview
-from tagger.pipeline import outbox, trust
+from tagger.pipeline.learning import trust
 from tagger.pipeline.moderation import statistics
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.rules import APPLIED, SUGGESTED
 
 

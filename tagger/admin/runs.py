@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from tagger.admin.forms import RunForm
 from tagger.admin.pages import Page, route
 from tagger.models import Run
-from tagger.pipeline import reports
+from tagger.pipeline.bulk import reports
 from tagger.pipeline.catalog import Tag
 from tagger.pipeline.moderation import deciding
 
@@ -37,7 +37,7 @@ def start(
     tags: Sequence[Tag] = (),
     untagged: bool = False,
 ) -> HttpResponse:
-    from tagger.pipeline.runs import start_retag
+    from tagger.pipeline.bulk.runs import start_retag
 
     page.require("add_run")
     everything = gettext("all questions") if page.viewer.sees_all else gettext("all that they may see")
@@ -86,7 +86,7 @@ def run_state(page: Page, run_id: int) -> HttpResponse:
 
 @route(Run, "<int:run_id>/<slug:action>/", "view_run", methods=("POST",))
 def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
-    from tagger.pipeline import runs
+    from tagger.pipeline.bulk import runs
 
     found = get_object_or_404(page.viewer.runs(), pk=run_id)
     for permission in _permissions(page, found):

@@ -15,8 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from tagger.admin.forms import MergeForm, TagForm
 from tagger.admin.pages import Page, route, tag_sections
 from tagger.models import TagProfile
-from tagger.pipeline import trust
 from tagger.pipeline.catalog import OPTIONS, Tag, profiles_of
+from tagger.pipeline.learning import trust
 from tagger.pipeline.moderation import merging, statistics
 from tagger.pipeline.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page, route
 from tagger.models import ModelVersion
-from tagger.pipeline import jobs
-from tagger.pipeline.versions import activate, versions_of
+from tagger.pipeline.learning.versions import activate, versions_of
+from tagger.pipeline.queue import jobs
 
 
 @route(ModelVersion, "", "view_modelversion", tab=_("Model"), order=50)

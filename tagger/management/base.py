@@ -16,7 +16,7 @@ from tqdm import tqdm
 from tagger.encoders import EncoderError
 from tagger.files import FileError
 from tagger.pipeline.decisions import Refused
-from tagger.pipeline.training import Progress
+from tagger.pipeline.learning.training import Progress
 from tagger.sources import Source, get_source, sources_of
 
 

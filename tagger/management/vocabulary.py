@@ -10,7 +10,7 @@ from django.core.management.base import CommandParser
 from django.db.models import F
 
 from tagger.management.base import SourceCommand
-from tagger.pipeline import jobs
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.slices import slices
 from tagger.sources import Source
 

@@ -8,7 +8,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from tagger.models import Decision, Run
-from tagger.pipeline import batches, decisions, runs
+from tagger.pipeline import decisions
+from tagger.pipeline.bulk import batches, runs
 from tagger.sources import SourceRef
 
 

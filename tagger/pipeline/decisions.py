@@ -13,9 +13,9 @@ from tagger.conf import SHADOW
 from tagger.models import Decision, Item
 from tagger.pipeline import rules
 from tagger.pipeline.catalog import Tag, get_catalog
+from tagger.pipeline.learning.trust import review_pauses
 from tagger.pipeline.ledger import Ledger, open_ledger
 from tagger.pipeline.rules import ACCEPTED, LINKED, PEOPLES, REJECTED, Entry
-from tagger.pipeline.trust import review_pauses
 from tagger.sources import Source, SourceRef, sources_of
 
 

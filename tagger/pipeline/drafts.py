@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tagger.pipeline import web
+from tagger.pipeline.encoding import web
 from tagger.pipeline.engine import Engine, Verdict, get_engine
 from tagger.pipeline.rules import APPLIED, NONE, SUGGESTED
 from tagger.sources import Source, SourceRef, Text, get_source

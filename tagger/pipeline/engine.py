@@ -19,11 +19,11 @@ from tagger.encoders.base import Vectors
 from tagger.models import Item, ModelVersion, TagProfile
 from tagger.models.store import Reading, load_arrays
 from tagger.pipeline.catalog import Catalog, Tag, get_catalog
-from tagger.pipeline.embedding import Embedder, as_questions, identity_of
-from tagger.pipeline.encoders import Recipe, configured_recipe, load_encoder, unload_all_but
-from tagger.pipeline.remote import RemoteEncoder
+from tagger.pipeline.encoding.embedding import Embedder, as_questions, identity_of
+from tagger.pipeline.encoding.encoders import Recipe, configured_recipe, load_encoder, unload_all_but
+from tagger.pipeline.encoding.remote import RemoteEncoder
+from tagger.pipeline.learning.versions import live_version
 from tagger.pipeline.rules import APPLIED, NONE, SUGGESTED
-from tagger.pipeline.versions import live_version
 from tagger.sources import Source
 
 logger = logging.getLogger(__name__)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tagger.models import Assignment
-from tagger.pipeline import outbox, rules
+from tagger.pipeline import rules
 from tagger.pipeline.catalog import Catalog
 from tagger.pipeline.ledger import open_ledger
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.rules import APPLIED, GIVEN, NONE, PEOPLES, SUGGESTED
 from tagger.pipeline.slices import slices
 from tagger.sources import SourceRef, get_source

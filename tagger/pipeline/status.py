@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 
 from tagger.conf import get_settings
 from tagger.models import Job, ModelVersion, OutboxEntry, Run, SourceState
-from tagger.pipeline import jobs, outbox, versions
-from tagger.pipeline.encoders import Recipe, configured_recipe
+from tagger.pipeline.encoding.encoders import Recipe, configured_recipe
 from tagger.pipeline.items import has_tags
+from tagger.pipeline.learning import versions
+from tagger.pipeline.queue import jobs, outbox
 from tagger.pipeline.visibility import Viewer
 from tagger.sources import Source
 

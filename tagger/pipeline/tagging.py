@@ -11,7 +11,7 @@ from tagger.conf import SHADOW
 from tagger.models import Item
 from tagger.models.sql import give_way
 from tagger.pipeline import rules
-from tagger.pipeline.embedding import Tick
+from tagger.pipeline.encoding.embedding import Tick
 from tagger.pipeline.engine import Engine, Verdict
 from tagger.pipeline.items import forget_deleted
 from tagger.pipeline.ledger import Ledger

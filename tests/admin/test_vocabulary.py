@@ -4,7 +4,7 @@ from django.urls import reverse
 import tagger
 from tagger.models import ModelVersion, Run, TagProfile
 from tagger.models.sql import execute
-from tagger.pipeline.versions import live_version
+from tagger.pipeline.learning.versions import live_version
 from tagger.testing import settle
 from tests.admin.moderators import Admin, ask, make_user, tag_id
 

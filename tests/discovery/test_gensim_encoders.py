@@ -15,9 +15,10 @@ from tagger.encoders.trained import TRAINED
 from tagger.encoders.wordvectors import WordVectorEncoder
 from tagger.models import EncoderRecord, Job, OutboxEntry
 from tagger.models.store import dump_arrays, load_arrays
-from tagger.pipeline import encoders, engine
-from tagger.pipeline.training import train
-from tagger.pipeline.versions import live_version
+from tagger.pipeline import engine
+from tagger.pipeline.encoding import encoders
+from tagger.pipeline.learning.training import train
+from tagger.pipeline.learning.versions import live_version
 from tagger.testing import settle
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import ENCODER, WORDS, site_texts

@@ -3,7 +3,7 @@
 import pytest
 
 from tagger.models import Job, Topic
-from tagger.pipeline import jobs
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.vocabulary import records
 from tests.admin.moderators import tag_id
 from tests.e2e.conftest import broker, start_worker  # noqa: F401

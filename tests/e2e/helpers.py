@@ -1,8 +1,8 @@
 import time
 
-from tagger.pipeline import outbox
 from tagger.pipeline.items import question_keys
 from tagger.pipeline.ledger import Ledger
+from tagger.pipeline.queue import outbox
 from tagger.sources import read_texts
 
 TITLES = {

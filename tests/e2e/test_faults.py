@@ -9,7 +9,9 @@ from django.db import connections
 import tagger
 from tagger import tasks
 from tagger.models import Run
-from tagger.pipeline import outbox, runs, versions
+from tagger.pipeline.bulk import runs
+from tagger.pipeline.learning import versions
+from tagger.pipeline.queue import outbox
 from tests.e2e.helpers import TITLES, assert_settled, has_ended, titles, wait_for
 from tests.hosts.desk.models import Article
 from tests.hosts.drivers import HOSTS, stocked

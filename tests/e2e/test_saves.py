@@ -8,8 +8,9 @@ import pytest
 from django.core.signals import request_finished, request_started
 
 import tagger
-from tagger.pipeline import encoders, versions
-from tagger.pipeline.jobs import on_own_connections
+from tagger.pipeline.encoding import encoders
+from tagger.pipeline.learning import versions
+from tagger.pipeline.queue.jobs import on_own_connections
 from tests.e2e.helpers import TITLES, assert_settled, titles, wait_for
 from tests.hosts.drivers import HOSTS, stocked
 

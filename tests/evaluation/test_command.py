@@ -10,8 +10,8 @@ import tagger
 from questions.models import Question
 from tagger.evaluation.predictions import APPLIED
 from tagger.models import Assignment, Decision, ModelVersion
-from tagger.pipeline.evaluating import replay
-from tagger.pipeline.history import read_history
+from tagger.pipeline.learning.evaluating import replay
+from tagger.pipeline.learning.history import read_history
 from tests.hosts.drivers import HOSTS, TOPICS
 
 pytestmark = pytest.mark.django_db

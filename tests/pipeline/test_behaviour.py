@@ -6,10 +6,10 @@ from django.db import transaction
 import tagger
 from tagger import signals
 from tagger.models import Item
-from tagger.pipeline import outbox
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.engine import configured_embedder
-from tagger.pipeline.examples import catch_up, labelled_keys, read_labelled, read_vectors
+from tagger.pipeline.learning.examples import catch_up, labelled_keys, read_labelled, read_vectors
+from tagger.pipeline.queue import outbox
 from tagger.scoring import IGNORED, NEGATIVE, POSITIVE
 from tagger.testing import settle
 

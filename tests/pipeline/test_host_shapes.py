@@ -8,8 +8,9 @@ from django.core.management import call_command
 from django.utils import timezone, translation
 
 import tagger
-from tagger.pipeline import encoders, outbox
+from tagger.pipeline.encoding import encoders
 from tagger.pipeline.engine import get_engine
+from tagger.pipeline.queue import outbox
 from tagger.sources import Text, read_texts
 from tests.hosts.desk.models import TicketLabel
 from tests.hosts.drivers import HOSTS, stocked
@@ -77,7 +78,7 @@ def test_a_soft_deleted_post_is_skipped_and_keeps_its_decisions(forum):
 
 
 def test_a_tag_that_leaves_the_vocabulary_for_a_while_keeps_its_decisions(forum):
-    from tagger.pipeline.tidying import tidy
+    from tagger.pipeline.queue.tidying import tidy
 
     post, bitcoin = forum.ask("Bitcoin"), forum.tag("Bitcoin")
     tagger.reject(post, bitcoin)

@@ -9,7 +9,7 @@ from django.db import transaction
 
 import tagger
 from tagger.models import Item
-from tagger.pipeline.jobs import on_own_connections
+from tagger.pipeline.queue.jobs import on_own_connections
 from tagger.sources.links import Relation
 from tests.hosts.drivers import HOSTS, stocked
 

@@ -13,9 +13,9 @@ from hypothesis.stateful import (
 )
 
 import tagger
-from tagger.pipeline import runs
-from tagger.pipeline.batches import run_inline
-from tagger.pipeline.examples import labelled_keys
+from tagger.pipeline.bulk import runs
+from tagger.pipeline.bulk.batches import run_inline
+from tagger.pipeline.learning.examples import labelled_keys
 from tests.hosts.forum.models import Project
 
 NAMES = ["Bitcoin", "Volcano", "Vaccine"]

@@ -6,8 +6,8 @@ from django.utils import timezone
 import tagger
 from questions.models import Question
 from tagger.models import Assignment, Decision, QuestionVector, Run, TagProfile
-from tagger.pipeline import batches, runs
-from tagger.pipeline.tidying import tidy
+from tagger.pipeline.bulk import batches, runs
+from tagger.pipeline.queue.tidying import tidy
 from tagger.sources.links import Relation
 from tagger.testing import settle
 from tests.hosts.drivers import TOPICS

@@ -10,8 +10,9 @@ import tagger
 from questions.models import Question
 from tagger.forms import TagDecisionsMixin
 from tagger.models import OutboxEntry, QuestionVector, SourceState
-from tagger.pipeline import outbox, sweeping, web
+from tagger.pipeline.encoding import web
 from tagger.pipeline.items import get_state
+from tagger.pipeline.queue import outbox, sweeping
 from tagger.sources.links import Relation
 from tests.hosts.drivers import HOSTS, stocked
 

@@ -4,9 +4,10 @@ import pytest
 
 import tagger
 from tagger.models import EncoderRecord, QuestionVector
-from tagger.pipeline import jobs, trust, versions
+from tagger.pipeline.learning import trust, versions
+from tagger.pipeline.learning.training import why_due
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.status import status_of
-from tagger.pipeline.training import why_due
 from tagger.testing import settle
 from tagger.text import cleanup
 

@@ -11,8 +11,8 @@ from django.http import HttpResponse, HttpResponseBadRequest
 from tagger.admin.pages import Page, route, tag_sections
 from tagger.models import TagProfile
 from tagger.models.tags import validate_keywords
-from tagger.pipeline import jobs
 from tagger.pipeline.catalog import Tag
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.vocabulary import records, showing
 
 

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from tagger.admin.pages import Page, route
 from tagger.models import TagProfile
-from tagger.pipeline import jobs
 from tagger.pipeline.decisions import Refused
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.vocabulary import records
 
 PAGES = {records.TOPICS: "topics", records.MAP: "topic_map", records.AUDIT: "audit"}

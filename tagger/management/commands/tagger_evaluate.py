@@ -13,8 +13,8 @@ from tagger.evaluation import report, summary
 from tagger.evaluation.results import Results
 from tagger.evaluation.summary import decimal
 from tagger.management.base import SourceCommand
-from tagger.pipeline.evaluating import evaluate
-from tagger.pipeline.history import CannotEvaluate, read_history
+from tagger.pipeline.learning.evaluating import evaluate
+from tagger.pipeline.learning.history import CannotEvaluate, read_history
 from tagger.sources import get_source
 
 TAGS_IN_TABLE = 15

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from tagger.management.base import SourceCommand, printable
 from tagger.models import Run
-from tagger.pipeline import batches, runs
-from tagger.pipeline.reports import ADDED, NEWLY_SUGGESTED, SKIP_REASONS, WITHDRAWN, report_of
+from tagger.pipeline.bulk import batches, runs
+from tagger.pipeline.bulk.reports import ADDED, NEWLY_SUGGESTED, SKIP_REASONS, WITHDRAWN, report_of
 from tagger.sources import Source, get_source, read_texts
 
 TAGS_SHOWN = 40

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from tagger.management.base import SourceCommand, printable
 from tagger.models import State
-from tagger.pipeline import outbox
 from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.learning.trust import measured_precision
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.status import Status, status_of
-from tagger.pipeline.trust import measured_precision
 
 
 class Command(SourceCommand):

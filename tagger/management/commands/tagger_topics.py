@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 from tagger.management.base import printable, whole_number
 from tagger.management.vocabulary import VocabularyCommand, public_ids
 from tagger.models import Topic
-from tagger.pipeline import examples
+from tagger.pipeline.learning import examples
 from tagger.pipeline.rules import LINKED, PEOPLES
 from tagger.pipeline.visibility import Viewer
 from tagger.pipeline.vocabulary import showing

@@ -5,8 +5,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from tagger.management.base import SourceCommand
-from tagger.pipeline import runs, versions
-from tagger.pipeline.training import train
+from tagger.pipeline.bulk import runs
+from tagger.pipeline.learning import versions
+from tagger.pipeline.learning.training import train
 from tagger.sources import Source, get_source
 
 

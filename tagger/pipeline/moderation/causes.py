@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.conf import AUTOMATIC
 from tagger.models import TagProfile
-from tagger.pipeline import outbox
 from tagger.pipeline.catalog import Tag
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.rules import APPLIED, PEOPLES, SUGGESTED, Sheet
 from tagger.sources import Source, Text
 

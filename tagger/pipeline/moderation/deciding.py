@@ -62,7 +62,7 @@ def retract_confirmation(viewer: Viewer, key: str) -> None:
 
 def decide_all(viewer: Viewer, wanted: Filter, kind: str, scope: str) -> Run:
     """Accept or reject all that the filter matches, as a run that can be undone."""
-    from tagger.pipeline import batches, runs
+    from tagger.pipeline.bulk import batches, runs
 
     if not wanted.is_undecided:
         raise decisions.Refused(_("A bulk decision can't overrule people's own decisions."))
@@ -73,7 +73,7 @@ def decide_all(viewer: Viewer, wanted: Filter, kind: str, scope: str) -> Run:
 
 
 def undo_run(viewer: Viewer, run: Run) -> Run:
-    from tagger.pipeline import batches, runs
+    from tagger.pipeline.bulk import batches, runs
 
     reverse = runs.start_undo(run, viewer.user)
     if reverse.total <= INLINE_QUESTIONS:

@@ -10,7 +10,7 @@ from django.db import connections
 
 from tagger.models import EncoderRecord, QuestionVector, Run
 from tagger.models.sql import execute
-from tagger.pipeline import jobs
+from tagger.pipeline.queue import jobs
 from tagger.sources import Source
 
 INDEX = "index"

@@ -10,10 +10,10 @@ import numpy as np
 from tagger import scoring
 from tagger.encoders import unit
 from tagger.pipeline.catalog import Tag
-from tagger.pipeline.embedding import Embedder
-from tagger.pipeline.encoders import HostEncoder
+from tagger.pipeline.encoding.embedding import Embedder
+from tagger.pipeline.encoding.encoders import HostEncoder
+from tagger.pipeline.encoding.remote import RemoteEncoder
 from tagger.pipeline.engine import scoring_tags
-from tagger.pipeline.remote import RemoteEncoder
 from tagger.text.words import words
 
 #: The encoder reads about this far.

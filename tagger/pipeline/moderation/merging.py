@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from tagger import signals
 from tagger.models import Assignment, Decision, TagProfile
 from tagger.models.tags import MAX_KEYWORD_LENGTH, MAX_KEYWORDS
-from tagger.pipeline import jobs
 from tagger.pipeline.catalog import Tag, get_catalog, profiles_of
 from tagger.pipeline.decisions import Refused, ensure_writable
 from tagger.pipeline.ledger import open_ledger
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.rules import ACCEPTED, APPLIED, BLANK, GIVEN, LINKED, NONE, REJECTED, SUGGESTED, Entry
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, SourceRef, all_sources, get_source

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 
 from tagger.models import EncoderRecord, Item
 from tagger.models.sql import execute, subquery
+from tagger.pipeline.learning.versions import live_version
 from tagger.pipeline.moderation.indexing import indexed_expression
-from tagger.pipeline.versions import live_version
 from tagger.pipeline.visibility import Viewer
 from tagger.sources import Source
 
@@ -35,7 +35,7 @@ class Neighbour(NamedTuple):
 
 def serving_encoder_id(source: Source) -> int | None:
     """Whose vectors to read, found without loading the encoder."""
-    from tagger.pipeline.encoders import configured_recipe
+    from tagger.pipeline.encoding.encoders import configured_recipe
 
     if version := live_version(source):
         return version.encoder_id

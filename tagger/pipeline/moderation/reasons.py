@@ -13,7 +13,7 @@ from tagger.encoders import EncoderError
 from tagger.models.store import Reading, unpack
 from tagger.pipeline.catalog import Tag, get_catalog
 from tagger.pipeline.drafts import reading_engine
-from tagger.pipeline.embedding import cleaned
+from tagger.pipeline.encoding.embedding import cleaned
 from tagger.pipeline.engine import Engine, Rating, thresholds
 from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.moderation.causes import CAUSES, cause_of

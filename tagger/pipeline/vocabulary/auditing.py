@@ -11,10 +11,10 @@ from django.db import transaction
 from tagger import scoring
 from tagger.discovery import audit, hygiene
 from tagger.models import Finding, TagFinding
-from tagger.pipeline import examples
 from tagger.pipeline.engine import scoring_tags
 from tagger.pipeline.items import items_of
-from tagger.pipeline.training import Progress
+from tagger.pipeline.learning import examples
+from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.findings import findings_of
 from tagger.pipeline.vocabulary.reading import Reader
 from tagger.pipeline.vocabulary.records import AUDIT, replacing, tag_findings_of

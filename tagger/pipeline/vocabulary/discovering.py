@@ -14,7 +14,7 @@ from tagger.discovery.phrases import Array
 from tagger.models import MapPoint, Topic, TopicMember
 from tagger.models.sql import array, execute
 from tagger.pipeline.items import items_of
-from tagger.pipeline.training import Progress
+from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.reading import Reader, Sample
 from tagger.pipeline.vocabulary.records import points_of, replacing, topics_of
 from tagger.sources import Source

@@ -6,8 +6,8 @@ from tagger.conf import get_settings
 from tagger.discovery.expansion import Expander
 from tagger.discovery.topics import MAX_SAMPLE
 from tagger.encoders.wordvectors import read_word_vectors
-from tagger.pipeline.encoders import WORD_VECTORS
-from tagger.pipeline.training import Progress
+from tagger.pipeline.encoding.encoders import WORD_VECTORS
+from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.reading import Reader
 from tagger.pipeline.vocabulary.records import keyword_proposals_of
 from tagger.sources import Source

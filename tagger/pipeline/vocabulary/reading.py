@@ -15,15 +15,15 @@ from tagger.discovery.phrases import Array
 from tagger.encoders.base import Vectors
 from tagger.encoders.trained import TRAINED
 from tagger.models import Assignment, store
-from tagger.pipeline import examples, training
 from tagger.pipeline.catalog import Catalog, get_catalog
-from tagger.pipeline.embedding import Embedder
-from tagger.pipeline.encoders import configured_recipe
+from tagger.pipeline.encoding.embedding import Embedder
+from tagger.pipeline.encoding.encoders import configured_recipe
 from tagger.pipeline.engine import serving_embedder
 from tagger.pipeline.items import question_keys
+from tagger.pipeline.learning import examples, training
+from tagger.pipeline.learning.versions import live_version
 from tagger.pipeline.rules import LINKED, PEOPLES
 from tagger.pipeline.slices import slices
-from tagger.pipeline.versions import live_version
 from tagger.sources import Source, read_texts
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
 

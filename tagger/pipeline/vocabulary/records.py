@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 from tagger.models import Job, KeywordProposal, MapPoint, TagFinding, Topic
 from tagger.models.sql import execute
-from tagger.pipeline import jobs
+from tagger.pipeline.queue import jobs
 from tagger.sources import Source
 
 TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"

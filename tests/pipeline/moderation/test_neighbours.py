@@ -5,7 +5,7 @@ from tagger.models import EncoderRecord
 from tagger.models.sql import execute
 from tagger.pipeline.moderation.indexing import indexed_expression, update_indexes
 from tagger.pipeline.moderation.neighbours import serving_encoder_id
-from tagger.pipeline.tidying import tidy
+from tagger.pipeline.queue.tidying import tidy
 from tagger.testing import settle
 from tests.admin.moderators import ask, make_user
 from tests.hosts.drivers import HOSTS, TOPICS, stocked

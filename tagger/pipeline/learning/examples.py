@@ -18,10 +18,10 @@ from tagger.models import Assignment, Item
 from tagger.models.sql import array, execute, give_way
 from tagger.models.store import Reading
 from tagger.pipeline.catalog import Catalog
-from tagger.pipeline.embedding import Embedder, Tick, as_questions
+from tagger.pipeline.encoding.embedding import Embedder, Tick, as_questions
 from tagger.pipeline.items import add_missing, get_state, items_of
 from tagger.pipeline.ledger import Ledger, open_ledger
-from tagger.pipeline.outbox import entries_of
+from tagger.pipeline.queue.outbox import entries_of
 from tagger.pipeline.rules import LINKED, PEOPLES, REJECTED, Sheet
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, read_texts

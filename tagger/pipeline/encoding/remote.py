@@ -12,7 +12,7 @@ from django.db import connections, transaction
 from tagger.encoders import Encoded, Encoder, EncoderError
 from tagger.encoders.base import Vectors
 from tagger.models import EncodingRequest
-from tagger.pipeline.nudge import DRAIN, nudge
+from tagger.pipeline.queue.nudge import DRAIN, nudge
 from tagger.sources import Source
 
 TIMEOUT_SECONDS = 3

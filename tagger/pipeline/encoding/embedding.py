@@ -12,7 +12,7 @@ from tagger.encoders import Encoded, Encoder, unit
 from tagger.encoders.base import Vectors
 from tagger.models import EncoderRecord, store
 from tagger.models.store import Reading
-from tagger.pipeline.encoders import Recipe
+from tagger.pipeline.encoding.encoders import Recipe
 from tagger.pipeline.slices import slices
 from tagger.sources import Text
 from tagger.sources.texts import digest_of

@@ -13,15 +13,15 @@ from scipy import sparse
 from tagger import scoring
 from tagger.models import TagProfile
 from tagger.models.store import Reading
-from tagger.pipeline import examples, site_encoders
 from tagger.pipeline.catalog import Catalog, get_catalog
-from tagger.pipeline.embedding import Embedder
+from tagger.pipeline.encoding.embedding import Embedder
 from tagger.pipeline.engine import configured_embedder
-from tagger.pipeline.examples import QUESTIONS_PER_STEP, Examples
 from tagger.pipeline.items import question_keys
+from tagger.pipeline.learning import examples, site_encoders
+from tagger.pipeline.learning.examples import QUESTIONS_PER_STEP, Examples
+from tagger.pipeline.learning.training import Progress
+from tagger.pipeline.learning.versions import live_version
 from tagger.pipeline.slices import slices
-from tagger.pipeline.training import Progress
-from tagger.pipeline.versions import live_version
 from tagger.sources import Source
 
 HISTORY_SHARE = 0.7

@@ -17,12 +17,13 @@ from django.db.models.functions import Now
 from tagger.encoders import EncoderError
 from tagger.models import Run, RunBatch
 from tagger.models.sql import describe, execute
-from tagger.pipeline import outbox, runs
-from tagger.pipeline.batch_work import perform
-from tagger.pipeline.encoders import thread_count
-from tagger.pipeline.jobs import on_own_connections
-from tagger.pipeline.nudge import RUN, nudge
-from tagger.pipeline.training import Progress, train
+from tagger.pipeline.bulk import runs
+from tagger.pipeline.bulk.batch_work import perform
+from tagger.pipeline.encoding.encoders import thread_count
+from tagger.pipeline.learning.training import Progress, train
+from tagger.pipeline.queue import outbox
+from tagger.pipeline.queue.jobs import on_own_connections
+from tagger.pipeline.queue.nudge import RUN, nudge
 from tagger.sources import Source, get_source
 
 logger = logging.getLogger(__name__)

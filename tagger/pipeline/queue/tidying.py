@@ -11,10 +11,10 @@ from tagger import scoring
 from tagger.conf import get_settings
 from tagger.models import EncoderRecord, EncodingRequest, Item, QuestionVector, Run, TagVector
 from tagger.models.sql import array, execute, subquery
-from tagger.pipeline import runs
+from tagger.pipeline.bulk import runs
 from tagger.pipeline.catalog import get_catalog, profiles_of
 from tagger.pipeline.decisions import decisions_of
-from tagger.pipeline.encoders import Recipe, configured_recipe
+from tagger.pipeline.encoding.encoders import Recipe, configured_recipe
 from tagger.pipeline.engine import scoring_tags
 from tagger.pipeline.items import forget_deleted
 from tagger.pipeline.moderation import indexing

@@ -9,10 +9,10 @@ from django.utils import timezone
 from tagger.encoders.trained import MAX_QUESTIONS, TRAINED, TrainedEncoder
 from tagger.models import EncoderRecord, Item, ModelVersion
 from tagger.models.store import dump_arrays
-from tagger.pipeline import outbox
-from tagger.pipeline.embedding import Embedder, cleaned
-from tagger.pipeline.encoders import Recipe, configured_recipe, load_encoder
+from tagger.pipeline.encoding.embedding import Embedder, cleaned
+from tagger.pipeline.encoding.encoders import Recipe, configured_recipe, load_encoder
 from tagger.pipeline.items import items_of
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, read_texts
 

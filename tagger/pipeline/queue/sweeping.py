@@ -14,12 +14,13 @@ from django.utils import timezone
 from tagger.conf import get_settings
 from tagger.models import Run, SourceState
 from tagger.models.sql import give_way
-from tagger.pipeline import batches, jobs, outbox, runs
+from tagger.pipeline.bulk import batches, runs
 from tagger.pipeline.items import get_state
+from tagger.pipeline.learning.training import why_due
 from tagger.pipeline.ledger import Ledger, open_ledger
-from tagger.pipeline.nudge import DRAIN, JOBS, nudge
+from tagger.pipeline.queue import jobs, outbox
+from tagger.pipeline.queue.nudge import DRAIN, JOBS, nudge
 from tagger.pipeline.slices import slices
-from tagger.pipeline.training import why_due
 from tagger.sources import Source, all_sources, read_texts
 
 logger = logging.getLogger(__name__)

@@ -14,13 +14,14 @@ from tagger.evaluation.mistakes import Mistakes
 from tagger.evaluation.predictions import LISTED, Outcomes, Predictions, count_positives
 from tagger.evaluation.results import Method, Results, Setup, Step
 from tagger.models import TagProfile
-from tagger.pipeline import engine, examples, rules
+from tagger.pipeline import engine, rules
 from tagger.pipeline.catalog import Tag
-from tagger.pipeline.embedding import as_questions, cleaned
-from tagger.pipeline.encoders import configured_recipe
-from tagger.pipeline.history import History
+from tagger.pipeline.encoding.embedding import as_questions, cleaned
+from tagger.pipeline.encoding.encoders import configured_recipe
+from tagger.pipeline.learning import examples
+from tagger.pipeline.learning.history import History
+from tagger.pipeline.learning.training import Progress, Trainer
 from tagger.pipeline.slices import slices
-from tagger.pipeline.training import Progress, Trainer
 from tagger.sources import Source, Text, read_texts
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS
 

@@ -8,10 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tagger.encoders import EncoderError
-from tagger.pipeline import jobs, outbox, remote
+from tagger.pipeline.encoding import remote
 from tagger.pipeline.engine import Engine, get_engine
-from tagger.pipeline.nudge import DRAIN, nudge
-from tagger.pipeline.outbox import Claim
+from tagger.pipeline.queue import jobs, outbox
+from tagger.pipeline.queue.nudge import DRAIN, nudge
+from tagger.pipeline.queue.outbox import Claim
 from tagger.pipeline.tagging import Outcome, tag_questions
 from tagger.sources import Source, all_sources
 

@@ -7,15 +7,16 @@ from functools import cache, partial
 
 from threadpoolctl import threadpool_limits
 
-from tagger.pipeline import batches, jobs, runs
-from tagger.pipeline.draining import drain
-from tagger.pipeline.encoders import thread_count
+from tagger.pipeline.bulk import batches, runs
+from tagger.pipeline.encoding.encoders import thread_count
 from tagger.pipeline.engine import get_engine
+from tagger.pipeline.learning.training import train, why_due
 from tagger.pipeline.moderation import indexing
-from tagger.pipeline.nudge import DRAIN, JOBS, RUN, SWEEP, nudge
-from tagger.pipeline.sweeping import sweep
-from tagger.pipeline.tidying import drop_old_encoders, tidy
-from tagger.pipeline.training import train, why_due
+from tagger.pipeline.queue import jobs
+from tagger.pipeline.queue.draining import drain
+from tagger.pipeline.queue.nudge import DRAIN, JOBS, RUN, SWEEP, nudge
+from tagger.pipeline.queue.sweeping import sweep
+from tagger.pipeline.queue.tidying import drop_old_encoders, tidy
 from tagger.pipeline.vocabulary import records
 from tagger.sources import Source, all_sources
 

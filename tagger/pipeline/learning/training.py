@@ -16,13 +16,13 @@ from tagger.conf import get_settings
 from tagger.encoders.base import Vectors
 from tagger.models import Assignment, ModelVersion
 from tagger.models.store import dump_arrays
-from tagger.pipeline import examples, site_encoders, versions
 from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.embedding import text_handling
-from tagger.pipeline.encoders import Recipe, configured_recipe
+from tagger.pipeline.encoding.embedding import text_handling
+from tagger.pipeline.encoding.encoders import Recipe, configured_recipe
 from tagger.pipeline.engine import configured_embedder, load_model, scoring_tags
-from tagger.pipeline.examples import Examples
 from tagger.pipeline.items import question_keys
+from tagger.pipeline.learning import examples, site_encoders, versions
+from tagger.pipeline.learning.examples import Examples
 from tagger.sources import Source, SourceRef, get_source
 
 #: Called with the work done and the work in all.

@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from tagger.models import OutboxEntry
 from tagger.models.sql import array, describe, execute
-from tagger.pipeline.nudge import DRAIN, nudge
+from tagger.pipeline.queue.nudge import DRAIN, nudge
 from tagger.sources import Source, sources_of
 
 LEASE_SECONDS = 15

@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 
 from tagger.models import Assignment, Run, RunBatch
 from tagger.models.sql import execute, subquery
-from tagger.pipeline import jobs
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.decisions import Refused, ensure_writable, name_of
 from tagger.pipeline.items import has_tags
-from tagger.pipeline.nudge import RUN, nudge
-from tagger.pipeline.training import why_due
+from tagger.pipeline.learning.training import why_due
+from tagger.pipeline.queue import jobs
+from tagger.pipeline.queue.nudge import RUN, nudge
 from tagger.sources import Source, SourceRef, get_source
 
 BATCH_SIZE = 500

@@ -11,11 +11,12 @@ from django.db import transaction
 
 from tagger.models import Decision, Run, RunBatch
 from tagger.models.sql import give_way
-from tagger.pipeline import decisions, outbox
-from tagger.pipeline.embedding import Tick
+from tagger.pipeline import decisions
+from tagger.pipeline.bulk.reports import Tally
+from tagger.pipeline.encoding.embedding import Tick
 from tagger.pipeline.engine import get_engine
 from tagger.pipeline.ledger import Ledger, open_ledger
-from tagger.pipeline.reports import Tally
+from tagger.pipeline.queue import outbox
 from tagger.pipeline.rules import ACCEPTED, APPLIED, BLANK, PEOPLES, REJECTED, SUGGESTED, Entry
 from tagger.pipeline.tagging import Outcome, tag_questions
 from tagger.sources import Source

@@ -10,8 +10,8 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from tagger.models import Run
-from tagger.pipeline import jobs
 from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.queue import jobs
 from tagger.pipeline.rules import BLANK, LINKED, SUGGESTED, Entry
 from tagger.sources import get_source
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from tagger.models import Job
 from tagger.models.sql import describe
-from tagger.pipeline.nudge import JOBS, nudge
+from tagger.pipeline.queue.nudge import JOBS, nudge
 from tagger.sources import Source
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Which encoder serves a source, and its stored vectors."""

@@ -1,0 +1,1 @@
+"""Learning from people's labels, and measuring the result."""

@@ -1,0 +1,1 @@
+"""Work that waits in the database, and the workers that do it."""
