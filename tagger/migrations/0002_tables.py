@@ -25,131 +25,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Assignment",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("source", models.CharField(max_length=200)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("none", "Not on the question"),
-                            ("suggested", "Suggested"),
-                            ("applied", "Applied, not reviewed"),
-                            ("given", "Given by a person"),
-                            ("accepted", "Accepted"),
-                            ("rejected", "Rejected"),
-                        ],
-                        max_length=10,
-                        verbose_name="state",
-                    ),
-                ),
-                (
-                    "lost",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("none", "Not on the question"),
-                            ("suggested", "Suggested"),
-                            ("applied", "Applied, not reviewed"),
-                            ("given", "Given by a person"),
-                            ("accepted", "Accepted"),
-                            ("rejected", "Rejected"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("confidence", models.FloatField(null=True, verbose_name="confidence")),
-                ("similarity_confidence", models.FloatField(null=True)),
-                ("cosine", models.FloatField(null=True)),
-                ("word_share", models.FloatField(null=True)),
-                ("neighbour_vote", models.FloatField(null=True)),
-                ("model_version", models.IntegerField(null=True)),
-                ("spot_check", models.BooleanField(default=False)),
-                ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
-                ("decided_at", models.DateTimeField(null=True, verbose_name="decided at")),
-                (
-                    "created_at",
-                    models.DateTimeField(
-                        db_default=django.db.models.functions.datetime.Now(), verbose_name="created at"
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "suggestion",
-                "verbose_name_plural": "suggestions",
-                "default_permissions": ("view", "change"),
-            },
-        ),
-        migrations.CreateModel(
-            name="Decision",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("none", "Not on the question"),
-                            ("suggested", "Suggested"),
-                            ("applied", "Applied, not reviewed"),
-                            ("given", "Given by a person"),
-                            ("accepted", "Accepted"),
-                            ("rejected", "Rejected"),
-                        ],
-                        max_length=10,
-                        verbose_name="state",
-                    ),
-                ),
-                (
-                    "via",
-                    models.CharField(
-                        choices=[("review", "Review"), ("form", "Question form"), ("bulk", "Bulk action")],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "previous_state",
-                    models.CharField(
-                        choices=[
-                            ("none", "Not on the question"),
-                            ("suggested", "Suggested"),
-                            ("applied", "Applied, not reviewed"),
-                            ("given", "Given by a person"),
-                            ("accepted", "Accepted"),
-                            ("rejected", "Rejected"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("confidence", models.FloatField(null=True, verbose_name="confidence")),
-                ("previous", models.JSONField()),
-                ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
-                (
-                    "decided_at",
-                    models.DateTimeField(
-                        db_index=True, default=django.utils.timezone.now, verbose_name="decided at"
-                    ),
-                ),
-                ("undone_by", models.TextField(blank=True)),
-                ("undone_at", models.DateTimeField(null=True)),
-            ],
-            options={
-                "verbose_name": "decision",
-                "verbose_name_plural": "decisions",
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
             name="EncoderRecord",
             fields=[
                 ("id", models.AutoField(primary_key=True, serialize=False)),
@@ -186,24 +61,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Finding",
+            name="SourceState",
             fields=[
+                ("source", models.CharField(max_length=200, primary_key=True, serialize=False)),
+                ("scanned_to", models.TextField(null=True)),
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    "modified_since",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
                 ),
-                ("source", models.CharField(max_length=200)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("wrong", "Likely wrong"), ("missing", "Likely missing")], max_length=10
-                    ),
-                ),
-                ("confidence", models.FloatField(verbose_name="confidence")),
-                ("doubt", models.FloatField()),
-                ("dismissed", models.BooleanField(default=False)),
+                ("modified_key", models.TextField(null=True)),
+                ("swept_at", models.DateTimeField(null=True)),
             ],
             options={
                 "default_permissions": (),
@@ -240,6 +107,15 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "indexes": [
+                    models.Index(fields=["digest"], name="tagger_item_digest"),
+                    models.Index(
+                        condition=models.Q(("priority__gt", 0)),
+                        fields=["source", "-priority"],
+                        name="tagger_item_priority",
+                    ),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("source", "key"), name="tagger_item_key")],
             },
         ),
         migrations.CreateModel(
@@ -261,45 +137,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="KeywordProposal",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("source", models.CharField(max_length=200)),
-                ("seeds", models.JSONField(default=list)),
-                ("keywords", models.JSONField(null=True)),
-                ("witnesses", models.JSONField(default=dict)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="ModelVersion",
-            fields=[
-                ("id", models.AutoField(primary_key=True, serialize=False, verbose_name="version")),
-                ("source", models.CharField(max_length=200, verbose_name="source")),
-                ("arrays", models.BinaryField()),
-                ("format", models.IntegerField()),
-                ("live", models.BooleanField(default=False, verbose_name="live")),
-                ("went_live", models.BooleanField(default=False)),
-                ("verdict", models.TextField(verbose_name="verdict")),
-                ("questions", models.IntegerField(verbose_name="questions")),
-                ("labelled", models.IntegerField(verbose_name="labelled questions")),
-                ("newest_tag", models.IntegerField()),
-                ("created_at", models.DateTimeField(verbose_name="trained at")),
-            ],
-            options={
-                "verbose_name": "model version",
-                "verbose_name_plural": "model versions",
-                "default_permissions": ("view", "change"),
+                "constraints": [models.UniqueConstraint(fields=("source", "kind"), name="tagger_job_kind")],
             },
         ),
         migrations.CreateModel(
@@ -322,6 +160,10 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "indexes": [
+                    models.Index(fields=["background", "due_at"], name="tagger_outbox_due"),
+                    models.Index(fields=["source", "key"], name="tagger_outbox_key"),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -338,17 +180,15 @@ class Migration(migrations.Migration):
                 ("terms", models.BinaryField()),
                 ("readable", models.BooleanField()),
                 ("created_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="RequestCount",
-            fields=[
-                ("user", models.TextField(primary_key=True, serialize=False)),
-                ("minute", models.IntegerField()),
-                ("count", models.IntegerField()),
+                (
+                    "encoder",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="tagger.encoderrecord",
+                    ),
+                ),
             ],
             options={
                 "default_permissions": (),
@@ -401,82 +241,20 @@ class Migration(migrations.Migration):
                     models.DateTimeField(default=django.utils.timezone.now, verbose_name="started at"),
                 ),
                 ("finished_at", models.DateTimeField(null=True, verbose_name="finished at")),
+                (
+                    "undoes",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="undone_by",
+                        to="tagger.run",
+                    ),
+                ),
             ],
             options={
                 "verbose_name": "bulk run",
                 "verbose_name_plural": "bulk runs",
                 "default_permissions": ("add", "view", "change"),
-            },
-        ),
-        migrations.CreateModel(
-            name="RunBatch",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("keys", models.JSONField()),
-                ("size", models.IntegerField()),
-                ("pairs", models.JSONField(null=True)),
-                ("reverts", models.BigIntegerField(null=True)),
-                ("due_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-                ("attempts", models.IntegerField(db_default=0)),
-                ("error", models.TextField(db_default="")),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("changes", models.JSONField(null=True)),
-                ("tally", models.JSONField(null=True)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="SourceState",
-            fields=[
-                ("source", models.CharField(max_length=200, primary_key=True, serialize=False)),
-                ("scanned_to", models.TextField(null=True)),
-                (
-                    "modified_since",
-                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
-                ),
-                ("modified_key", models.TextField(null=True)),
-                ("swept_at", models.DateTimeField(null=True)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="TagFinding",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("source", models.CharField(max_length=200)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("duplicate", "Near-duplicate"),
-                            ("nested", "Nested"),
-                            ("unused", "Unused"),
-                            ("rising", "Given more readily than before"),
-                            ("falling", "Given less readily than before"),
-                            ("shifted", "Given to other subjects than before"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("strength", models.FloatField()),
-                ("dismissed", models.BooleanField(default=False)),
-            ],
-            options={
-                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -551,6 +329,7 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "tag",
                 "verbose_name_plural": "tags",
+                "constraints": [models.UniqueConstraint(fields=("vocabulary", "key"), name="tagger_tag_key")],
             },
         ),
         migrations.CreateModel(
@@ -564,13 +343,177 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.BigIntegerField()),
                 ("vector", pgvector.django.halfvec.HalfVectorField()),
+                (
+                    "encoder",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="tagger.encoderrecord",
+                    ),
+                ),
             ],
             options={
                 "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name="Topic",
+            name="ModelVersion",
+            fields=[
+                ("id", models.AutoField(primary_key=True, serialize=False, verbose_name="version")),
+                ("source", models.CharField(max_length=200, verbose_name="source")),
+                ("arrays", models.BinaryField()),
+                ("format", models.IntegerField()),
+                ("live", models.BooleanField(default=False, verbose_name="live")),
+                ("went_live", models.BooleanField(default=False)),
+                ("verdict", models.TextField(verbose_name="verdict")),
+                ("questions", models.IntegerField(verbose_name="questions")),
+                ("labelled", models.IntegerField(verbose_name="labelled questions")),
+                ("newest_tag", models.IntegerField()),
+                ("created_at", models.DateTimeField(verbose_name="trained at")),
+                (
+                    "encoder",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="tagger.encoderrecord",
+                        verbose_name="encoder",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "model version",
+                "verbose_name_plural": "model versions",
+                "default_permissions": ("view", "change"),
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("live", True)), fields=("source",), name="tagger_one_live"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="RunBatch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("keys", models.JSONField()),
+                ("size", models.IntegerField()),
+                ("pairs", models.JSONField(null=True)),
+                ("reverts", models.BigIntegerField(null=True)),
+                ("due_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ("attempts", models.IntegerField(db_default=0)),
+                ("error", models.TextField(db_default="")),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("changes", models.JSONField(null=True)),
+                ("tally", models.JSONField(null=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="tagger.run"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("finished_at", None)),
+                        fields=["run", "id"],
+                        name="tagger_batch_open",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("none", "Not on the question"),
+                            ("suggested", "Suggested"),
+                            ("applied", "Applied, not reviewed"),
+                            ("given", "Given by a person"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
+                        ],
+                        max_length=10,
+                        verbose_name="state",
+                    ),
+                ),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[("review", "Review"), ("form", "Question form"), ("bulk", "Bulk action")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "previous_state",
+                    models.CharField(
+                        choices=[
+                            ("none", "Not on the question"),
+                            ("suggested", "Suggested"),
+                            ("applied", "Applied, not reviewed"),
+                            ("given", "Given by a person"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("confidence", models.FloatField(null=True, verbose_name="confidence")),
+                ("previous", models.JSONField()),
+                ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
+                (
+                    "decided_at",
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, verbose_name="decided at"
+                    ),
+                ),
+                ("undone_by", models.TextField(blank=True)),
+                ("undone_at", models.DateTimeField(null=True)),
+                (
+                    "item",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="decisions",
+                        to="tagger.item",
+                    ),
+                ),
+                (
+                    "tag",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="decisions",
+                        to="tagger.tagprofile",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "decision",
+                "verbose_name_plural": "decisions",
+                "default_permissions": (),
+                "indexes": [models.Index(fields=["tag", "-id"], name="tagger_decision_tag")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Assignment",
             fields=[
                 (
                     "id",
@@ -579,324 +522,88 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", models.CharField(max_length=200)),
-                ("name", models.TextField(verbose_name="name")),
-                ("keywords", models.JSONField(default=list, verbose_name="keywords")),
-                ("witnesses", models.JSONField(default=dict)),
                 (
-                    "status",
+                    "state",
                     models.CharField(
                         choices=[
-                            ("proposed", "Proposed"),
-                            ("covered", "Needs no new tag"),
-                            ("created", "Created"),
-                            ("merged", "Merged"),
-                            ("dismissed", "Dismissed"),
+                            ("none", "Not on the question"),
+                            ("suggested", "Suggested"),
+                            ("applied", "Applied, not reviewed"),
+                            ("given", "Given by a person"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
                         ],
                         max_length=10,
-                        verbose_name="status",
+                        verbose_name="state",
                     ),
                 ),
-                ("coverage", models.FloatField()),
-                ("rank", models.IntegerField(null=True)),
-                ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="TopicMember",
-            fields=[
                 (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "topic_id", "item_id", blank=True, editable=False, primary_key=True, serialize=False
+                    "lost",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("none", "Not on the question"),
+                            ("suggested", "Suggested"),
+                            ("applied", "Applied, not reviewed"),
+                            ("given", "Given by a person"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
+                        ],
+                        max_length=10,
                     ),
                 ),
-                ("closeness", models.FloatField()),
-                ("asked", models.DateField(null=True)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="MapPoint",
-            fields=[
+                ("confidence", models.FloatField(null=True, verbose_name="confidence")),
+                ("similarity_confidence", models.FloatField(null=True)),
+                ("cosine", models.FloatField(null=True)),
+                ("word_share", models.FloatField(null=True)),
+                ("neighbour_vote", models.FloatField(null=True)),
+                ("model_version", models.IntegerField(null=True)),
+                ("spot_check", models.BooleanField(default=False)),
+                ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
+                ("decided_at", models.DateTimeField(null=True, verbose_name="decided at")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="created at"
+                    ),
+                ),
                 (
                     "item",
-                    models.OneToOneField(
+                    models.ForeignKey(
                         db_constraint=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        primary_key=True,
-                        related_name="+",
-                        serialize=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
                         to="tagger.item",
                     ),
                 ),
-                ("source", models.CharField(max_length=200)),
-                ("x", models.FloatField()),
-                ("y", models.FloatField()),
-                ("keywords", models.JSONField(default=list)),
+                (
+                    "tag",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="tagger.tagprofile",
+                    ),
+                ),
             ],
             options={
-                "default_permissions": (),
+                "verbose_name": "suggestion",
+                "verbose_name_plural": "suggestions",
+                "default_permissions": ("view", "change"),
+                "indexes": [
+                    models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
+                    models.Index(
+                        condition=models.Q(("decided_at__isnull", False)),
+                        fields=["source", "decided_at"],
+                        name="tagger_assignment_decided",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("item", "tag"), name="tagger_assignment_pair")
+                ],
             },
-        ),
-        migrations.AddIndex(
-            model_name="item",
-            index=models.Index(fields=["digest"], name="tagger_item_digest"),
-        ),
-        migrations.AddIndex(
-            model_name="item",
-            index=models.Index(
-                condition=models.Q(("priority__gt", 0)),
-                fields=["source", "-priority"],
-                name="tagger_item_priority",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="item",
-            constraint=models.UniqueConstraint(fields=("source", "key"), name="tagger_item_key"),
-        ),
-        migrations.AddField(
-            model_name="finding",
-            name="item",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="findings",
-                to="tagger.item",
-            ),
-        ),
-        migrations.AddField(
-            model_name="decision",
-            name="item",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="decisions",
-                to="tagger.item",
-            ),
-        ),
-        migrations.AddField(
-            model_name="assignment",
-            name="item",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="assignments",
-                to="tagger.item",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="job",
-            constraint=models.UniqueConstraint(fields=("source", "kind"), name="tagger_job_kind"),
-        ),
-        migrations.AddField(
-            model_name="modelversion",
-            name="encoder",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="versions",
-                to="tagger.encoderrecord",
-                verbose_name="encoder",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="outboxentry",
-            index=models.Index(fields=["background", "due_at"], name="tagger_outbox_due"),
-        ),
-        migrations.AddIndex(
-            model_name="outboxentry",
-            index=models.Index(fields=["source", "key"], name="tagger_outbox_key"),
-        ),
-        migrations.AddField(
-            model_name="questionvector",
-            name="encoder",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                to="tagger.encoderrecord",
-            ),
-        ),
-        migrations.AddField(
-            model_name="run",
-            name="undoes",
-            field=models.OneToOneField(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="undone_by",
-                to="tagger.run",
-            ),
-        ),
-        migrations.AddField(
-            model_name="runbatch",
-            name="run",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="tagger.run"
-            ),
-        ),
-        migrations.CreateModel(
-            name="Overview",
-            fields=[],
-            options={
-                "verbose_name": "overview",
-                "verbose_name_plural": "overview",
-                "proxy": True,
-                "default_permissions": (),
-                "indexes": [],
-                "constraints": [],
-            },
-            bases=("tagger.sourcestate",),
-        ),
-        migrations.AddConstraint(
-            model_name="tagprofile",
-            constraint=models.UniqueConstraint(fields=("vocabulary", "key"), name="tagger_tag_key"),
-        ),
-        migrations.AddField(
-            model_name="tagfinding",
-            name="other",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="+",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="tagfinding",
-            name="tag",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tagger.tagprofile"
-            ),
-        ),
-        migrations.AddField(
-            model_name="keywordproposal",
-            name="tag",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="keyword_proposals",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="finding",
-            name="tag",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="findings",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="decision",
-            name="tag",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="decisions",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="assignment",
-            name="tag",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="assignments",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="tagvector",
-            name="encoder",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                to="tagger.encoderrecord",
-            ),
-        ),
-        migrations.AddField(
-            model_name="topic",
-            name="tag",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="topics",
-                to="tagger.tagprofile",
-            ),
-        ),
-        migrations.AddField(
-            model_name="topicmember",
-            name="item",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                to="tagger.item",
-            ),
-        ),
-        migrations.AddField(
-            model_name="topicmember",
-            name="topic",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="members",
-                to="tagger.topic",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="modelversion",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("live", True)), fields=("source",), name="tagger_one_live"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="runbatch",
-            index=models.Index(
-                condition=models.Q(("finished_at", None)), fields=["run", "id"], name="tagger_batch_open"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="keywordproposal",
-            constraint=models.UniqueConstraint(fields=("source", "tag"), name="tagger_keywords_tag"),
-        ),
-        migrations.AddConstraint(
-            model_name="finding",
-            constraint=models.UniqueConstraint(fields=("item", "tag"), name="tagger_finding_pair"),
-        ),
-        migrations.AddIndex(
-            model_name="decision",
-            index=models.Index(fields=["tag", "-id"], name="tagger_decision_tag"),
-        ),
-        migrations.AddIndex(
-            model_name="assignment",
-            index=models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
-        ),
-        migrations.AddIndex(
-            model_name="assignment",
-            index=models.Index(
-                condition=models.Q(("decided_at__isnull", False)),
-                fields=["source", "decided_at"],
-                name="tagger_assignment_decided",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="assignment",
-            constraint=models.UniqueConstraint(fields=("item", "tag"), name="tagger_assignment_pair"),
         ),
         migrations.RunPython(keep_vectors_in_their_rows, migrations.RunPython.noop),
     ]
