@@ -28,14 +28,15 @@ def main() -> None:
     )
     parser.add_argument("--leave-out", action="store_true", help="refit the prior without each data set")
     parser.add_argument("--encoder", help="a model to use in place of the defaults")
+    parser.add_argument("--only", nargs="+", choices=corpus.FAMILIES, default=list(corpus.FAMILIES))
     arguments = parser.parse_args()
     targets = json.loads(arguments.targets.read_text())
     columns = COLUMNS.split()
     print("| Data set | Labels |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 2) + "|")
-    for family, names in corpus.FAMILIES.items():
+    for family in arguments.only:
         others = [other for other in corpus.FAMILIES if other != family]
         prior = Prior.from_json(fit_prior(arguments.data, others)) if arguments.leave_out else None
-        for name in names:
+        for name in corpus.FAMILIES[family]:
             for labels, wanted in targets.get(name, {}).items():
                 site = corpus.load(arguments.data, name, arguments.encoder)
                 found = measure(site, MAX_LABELLED if labels == "all" else int(labels), prior)

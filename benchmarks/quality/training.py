@@ -57,7 +57,7 @@ def train(parts: list[Examples], recipe: Recipe) -> dict[str, Any]:
         own_layer, own_output = _train_member(examples, rising, recipe, random)
         units = 1 + turn * recipe.hidden + np.arange(recipe.hidden)
         layer[0, [*columns, -1]] += own_layer[0] / recipe.members
-        layer[np.ix_(units, [*columns, -1])] = own_layer[1:]
+        layer[units[:, None], [*columns, -1]] = own_layer[1:]
         output[units] = own_output[1:] / recipe.members
     used = output > 1e-3
     return {

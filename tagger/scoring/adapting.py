@@ -11,6 +11,7 @@ from tagger.scoring.data import Labels
 from tagger.scoring.network import Network, stack
 
 _STEPS = 5
+_LEAST_SPREAD = 0.2
 _OFFSET_SCALE = 3.0  # how generously a site tags is freer to move than how it weighs evidence
 _NEGLIGIBLE = -5.0  # log-odds at which a wrong tag teaches nothing more
 
@@ -20,19 +21,21 @@ def adapt(network: Network, batches: Iterable[tuple[Verdict, Labels]], strength:
 
     `network` is the last one that the verdicts went through. The larger `strength`, the less it moves.
     """
-    parts = [_judged_pairs(network, verdict, labels) for verdict, labels in batches]
-    inputs, logits, scale, right, partial = (
+    parts = [_pairs(network, verdict, labels) for verdict, labels in batches]
+    inputs, logits, scale, right, known, partial = (
         np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)
     )
+    partial &= known
     # Moderators who only reject, or only add, say nothing about how often the scorer is right.
     accepted = right[partial].sum() / max(partial.sum(), 1)
-    weights = np.where(partial, min(1, 5 * min(accepted, 1 - accepted)), 1).astype(np.float32)
+    weights = np.where(partial, min(1, 5 * min(accepted, 1 - accepted)), known).astype(np.float32)
     if weights.sum() < 1:
         return network
 
     mean = inputs @ weights / weights.sum()
     inputs -= mean[:, None]
-    spread = np.sqrt(inputs**2 @ weights / weights.sum()) + 0.1
+    # Unjudged pairs count here, or a feature that hardly varies among the judged would swing all the others.
+    spread = np.sqrt((inputs**2).mean(axis=1)) + _LEAST_SPREAD
     design = np.vstack([inputs / spread[:, None], np.full_like(logits, _OFFSET_SCALE)]) * scale
     change = np.zeros(len(design), np.float32)
     for _ in range(_STEPS):
@@ -50,16 +53,10 @@ def adapt(network: Network, batches: Iterable[tuple[Verdict, Labels]], strength:
     return replace(network, weights=layer, biases=biases, output=output)
 
 
-def _judged_pairs(network: Network, verdict: Verdict, labels: Labels) -> tuple[Array, ...]:
+def _pairs(network: Network, verdict: Verdict, labels: Labels) -> list[Array]:
     known, right = labels.judge(np.arange(len(labels))[:, None], verdict.columns)
-    known &= right | (verdict.logits > _NEGLIGIBLE)
-    inputs = stack(verdict.features, list(network.inputs))[:, known]
+    kept = right | (verdict.logits > _NEGLIGIBLE)
+    inputs = stack(verdict.features, list(network.inputs))[:, kept]
     partial = np.broadcast_to(labels.known_tags[:, None] == 0, known.shape)
-    units = network.units(inputs)[1:]
-    return (
-        np.concatenate([inputs, units]),
-        verdict.logits[known],
-        verdict.trust[known],
-        right[known],
-        partial[known],
-    )
+    facts = verdict.logits, verdict.trust, right, known, partial
+    return [np.concatenate([inputs, network.units(inputs)[1:]]), *(fact[kept] for fact in facts)]

@@ -74,8 +74,7 @@ class Appraisal:
         if self._supervised is None:
             return verdict
         features = self._supervised.features(fitted, verdict.logits, verdict.features)
-        # Labels move a tag's log-odds only as far as people have judged it.
-        # Nor do they speak for a question that has little in common with the site's.
+        # Labels move a tag only as far as people have judged it, and not on a question foreign to the site.
         trust = (1 - np.exp(-features["judged"])) * np.clip(4 * features["belonging"] + 2.1, 0, 1)
         logits = verdict.logits + trust * self._model.supervised_network(features)
         return Verdict(verdict.columns, features, verdict.logits, logits, trust)

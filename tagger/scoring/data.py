@@ -88,7 +88,7 @@ class Scores:
 
     tags: Array  # indexes into the scorer's tags
     confidence: Array
-    similarity_confidence: Array  # what the confidence would be with no labels
+    similarity_confidence: Array  # the confidence without the supervised model
     cosine: Array
-    word_share: Array  # how much of the name, or of a keyword, is in the title or the body
+    word_share: Array  # how much of the name, or of a keyword, is in the text; a whole keyword counts 0.6
     neighbour_vote: Array  # the weighted share of the nearest labelled questions that have the tag

@@ -58,7 +58,7 @@ def fit(
     profiles, contest = place_tags(site, tags, names, tag_vectors)
     prior = prior or shipped_prior()
     digests = key_digests(tags), wording_digests(tags)
-    model = Model(*digests, site, contest, profiles, prior.covering, prior.supervised, lessons=None)
+    model = Model(*digests, site, contest, profiles, prior.standalone, prior.supervised, lessons=None)
     model = apply_prior(model, prior, sample)
     if not len(labelled) or not tags:
         return model

@@ -56,7 +56,9 @@ def blend(first: Network, second: Network, share: float) -> Network:
     """The network whose output is `share` of the first's plus the rest of the second's."""
     parts = [(network, weight) for network, weight in ((first, share), (second, 1 - share)) if weight > 0]
     inputs = list(dict.fromkeys(name for network, _ in parts for name in network.inputs))
-    linear, layers, outputs = np.zeros(len(inputs) + 1, np.float32), [], [np.ones(1, np.float32)]
+    linear = np.zeros(len(inputs) + 1, np.float32)
+    layers: list[Array] = []
+    outputs: list[Array] = [np.ones(1, np.float32)]
     for network, weight in parts:
         layer = np.zeros((len(network.weights), len(inputs) + 1), np.float32)
         layer[:, [inputs.index(name) for name in network.inputs]] = network.weights

@@ -1,7 +1,7 @@
 """Places tags among a site's questions, with no labels.
 
 A name is a poor picture of a topic. So each tag's vector is moved, over a few rounds, toward the questions
-for which it beats the other tags, as in k-means with the names as anchors.
+for which it beats the other tags: self-training, as in k-means with the names as anchors.
 """
 
 from collections.abc import Sequence
@@ -15,14 +15,24 @@ from tagger.scoring.lexicon import Lexicon
 from tagger.scoring.site import Site
 from tagger.scoring.tags import MAX_NEGATIVE_PHRASES, Tag, TagVectors, negative_phrases
 
-KEYWORD_WORTH = 0.6  # beside a name. A keyword is a hint, and often has other uses
+_KEYWORD_WORTH = 0.6  # beside a name. A keyword is a hint, and often has other uses
 _ROUNDS = 3
 _SHARPNESS = 3.5
 _PULL = 3.0  # of the questions won, against the name
 _DOUBT = 20.0  # a tag that wins this many questions gets half of that pull
 _NO_TAG = 0.5  # a rival that takes the questions that fit no tag, in standard deviations
 
-TRAITS = ("won", "mentioned", "titled", "agreement", "site_fit", "breadth", "name_words", "cohesion", "tail")
+TRAITS = (
+    "won",  # the share of the sample that the tag wins, which stands in for how common it is
+    "mentioned",  # the share that holds its whole name
+    "titled",  # how many of those mentions are in titles
+    "agreement",  # how near in meaning the questions that mention it are
+    "site_fit",  # how near it is to what the site's questions have in common
+    "breadth",  # how much its similarity varies
+    "name_words",  # whether its name has several words
+    "cohesion",  # how alike the questions that it wins are
+    "tail",  # how far its nearest questions stand out: a narrow tag has a long tail, a broad one none
+)
 
 
 @dataclass(frozen=True)
@@ -76,40 +86,19 @@ def place_tags(
 ) -> tuple[Profiles, Contest]:
     """The tags compete with each other, or, given the `record` of a fitted set, each alone against that."""
     size = len(site.sample)
-    lexicon = Lexicon.build(
-        [(tag.name, *tag.keywords) for tag in tags], site.language, site.sample_terms, KEYWORD_WORTH
-    )
+    wordings = [(tag.name, *tag.keywords) for tag in tags]
+    lexicon = Lexicon.build(wordings, site.language, site.sample_terms, _KEYWORD_WORTH)
     offsets = names - site.tag_mean
-    centred_names = unit(offsets)
+    centred = unit(offsets)
     covariance = site.sample.T @ site.sample / max(size, 1)
-    bonus, mentions = _survey_words(site, lexicon, centred_names)
-    contest = record or Contest(np.ones(_ROUNDS + 1, np.float32), np.ones((_ROUNDS, size), np.float32))
-    no_tag = np.float32(np.exp(_SHARPNESS * _NO_TAG))
-
-    topics = centred_names
-    for turn in range(_ROUNDS):
-        if record is None:
-            contest.spreads[turn] = _spread(topics, covariance, size)
-        pull, won = np.zeros_like(topics), np.zeros(len(tags), np.float32)
-        for rows in blocks(size, len(tags)):
-            scores = site.sample[rows] @ topics.T / contest.spreads[turn] + bonus[rows].toarray()
-            odds = np.exp(np.clip(_SHARPNESS * scores, -15, 60))
-            if record is None:
-                contest.rivals[turn, rows] = odds.sum(axis=1) + no_tag
-            odds /= contest.rivals[turn, rows, None] + (0 if record is None else odds)
-            pull += odds.T @ site.sample[rows]
-            won += odds.sum(axis=0)
-        # A tag that wins few questions hardly moves, or each of them would pull it onto itself.
-        pull *= (won / (won**2 + _DOUBT**2))[:, None]
-        topics = unit(centred_names + _PULL * pull)
-    if record is None:
-        contest.spreads[-1] = _spread(topics, covariance, size)
+    bonus, (mentioned, titled, mention_cosines) = _survey_words(site, lexicon, centred)
+    topics, pull, won, contest = _compete(site.sample, covariance, centred, bonus, record)
 
     shares = site.theme_shares(site.sample)[0]
     shares /= shares.sum(axis=0) + 1
     theme_scores = topics @ (site.sample.T @ shares) / contest.spreads[-1] + bonus.T @ shares
-    mentioned, titled, mention_cosines = mentions
-    variances = _variances(centred_names, covariance)
+    variances = _variances(centred, covariance)
+    # Counts are padded, so that a site with few questions gets ordinary values.
     traits = {
         "won": np.log((won + 1) / (size + 30)),
         "mentioned": np.log((mentioned + 1) / (size + 30)),
@@ -118,9 +107,9 @@ def place_tags(
         "site_fit": (names - site.origin) @ (site.question_mean - site.origin) / site.encoder_range,
         "breadth": np.log((variances / contest.spreads[0] ** 2 * size + 30) / (size + 30)),
         "name_words": np.array([len(tag.name.split()) > 1 for tag in tags]),
-        "tail": _tails(site, centred_names / np.sqrt(variances + 1e-6)[:, None]),
         "cohesion": np.linalg.norm(pull, axis=1),
-    }  # fmt: skip
+        "tail": _tails(site.sample, centred / np.sqrt(variances + 1e-6)[:, None]),
+    }
     profiles = Profiles(
         names,
         np.stack([offsets @ site.question_mean, lengths(offsets)], axis=1),
@@ -134,13 +123,39 @@ def place_tags(
     return profiles, contest
 
 
-def _tails(site: Site, directions: Array) -> Array:
-    """How far a tag's nearest questions stand out. A narrow tag has a long tail, a broad one has none."""
-    size = len(site.sample)
+def _compete(
+    sample: Array, covariance: Array, names: Array, bonus: Sparse, record: Contest | None
+) -> tuple[Array, Array, Array, Contest]:
+    """The moved vectors, what moved them, and how many questions each tag won."""
+    size, topics = len(sample), names
+    contest = record or Contest(np.ones(_ROUNDS + 1, np.float32), np.ones((_ROUNDS, size), np.float32))
+    for turn in range(_ROUNDS):
+        if record is None:
+            contest.spreads[turn] = _spread(topics, covariance, size)
+        pull, won = np.zeros_like(topics), np.zeros(len(topics), np.float32)
+        for rows in blocks(size, len(topics)):
+            scores = sample[rows] @ topics.T / contest.spreads[turn] + bonus[rows].toarray()
+            odds = np.exp(np.clip(_SHARPNESS * scores, -15, 60))
+            if record is None:
+                contest.rivals[turn, rows] = odds.sum(axis=1) + np.exp(_SHARPNESS * _NO_TAG)
+            odds /= contest.rivals[turn, rows, None] + (0 if record is None else odds)
+            pull += odds.T @ sample[rows]
+            won += odds.sum(axis=0)
+        # A tag that wins few questions hardly moves, or each of them would pull it onto itself.
+        pull *= (won / (won**2 + _DOUBT**2))[:, None]
+        topics = unit(names + _PULL * pull)
+    if record is None:
+        contest.spreads[-1] = _spread(topics, covariance, size)
+    return topics, pull, won, contest
+
+
+def _tails(sample: Array, directions: Array) -> Array:
+    """A soft maximum of the sample along each of `directions`, which have unit variance."""
     total = np.ones(len(directions))
-    for rows in blocks(size, len(directions)):
-        total += np.exp(3 * np.clip(site.sample[rows] @ directions.T, -5, 10)).sum(axis=0)
-    return (size * np.clip(np.log(total / (size + 1)) / 3, 1, 4) + 100 * 2) / (size + 100)
+    for rows in blocks(len(sample), len(directions)):
+        total += np.exp(3 * np.clip(sample[rows] @ directions.T, -5, 10)).sum(axis=0)
+    tails = np.clip(np.log(total / (len(sample) + 1)) / 3, 1, 4)
+    return (len(sample) * tails + 100 * 2) / (len(sample) + 100)
 
 
 def _variances(directions: Array, covariance: Array) -> Array:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tagger.scoring.arrays import Array
+from tagger.scoring.arrays import Array, spaced, unit
 from tagger.scoring.data import POSITIVE, Labels, Scores
 
 _FLOOR = 0.002  # the confidence of a tag that missed the shortlist
+_WITNESSES = 400
 
 
 def held_out_loss(scores: Scores, labels: Labels) -> float:
@@ -24,13 +25,17 @@ def teaching_value(scores: Scores) -> Array:
 
 
 def pick_varied(vectors: Array, values: Array, count: int) -> Array:
-    """The indexes of `count` questions, best first. Each pick lowers the value of those that resemble it."""
+    """The indexes of `count` questions, best first.
+
+    A question that resembles many others teaches more, until one of them has been picked.
+    """
     if not len(values):
         return np.zeros(0, np.int64)
     vectors = np.asarray(vectors, np.float32)
-    centred = vectors - vectors.mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-6
-    remaining = np.asarray(values, np.float64) + 1e-6
+    centred = unit(vectors - vectors.mean(axis=0))
+    witnesses = centred[spaced(len(centred), _WITNESSES)]
+    crowd = (np.maximum(centred @ witnesses.T, 0) ** 2).mean(axis=1)
+    remaining = (np.asarray(values, np.float64) + 1e-6) * np.sqrt(crowd + 1 / len(centred))
     picks = np.zeros(min(count, len(values)), np.int64)
     for turn in range(len(picks)):
         best = picks[turn] = remaining.argmax()

@@ -11,9 +11,8 @@ from tagger.scoring.terms import Terms
 SHORTLIST = 24
 
 _EXCLUDED = 6.0  # log-odds lost when a negative keyword is in the text
-_OTHER_SENSE = (
-    30.0  # log-odds lost per unit of encoder range, once a negative phrase is about as near as the tag
-)
+_OTHER_SENSE = 30.0  # and per unit of encoder range by which a negative phrase is too near
+_SAFE_MARGIN = 0.08  # how much nearer than its negative phrases a tag must be to lose nothing
 
 
 class Rivals:
@@ -58,10 +57,8 @@ class Similarity:
         self.rough += 0.4 * profiles.traits[:, TRAITS.index("won")]
         self.shortlist = top(self.rough[:, :fitted_count], SHORTLIST)
         self._own = self._measure(self.shortlist)
-        floors = {"topic": -1.0, "name": -1.0, "theme": -1.0, "blend": -1.0}
-        self._rivals = {
-            name: Rivals(self.shortlist, self._own[name], floor) for name, floor in floors.items()
-        }
+        contested = "topic", "name", "theme", "blend"
+        self._rivals = {name: Rivals(self.shortlist, self._own[name], floor=-1.0) for name in contested}
 
     def features(self, columns: Array, fitted: Array) -> Features:
         """Evidence for the profiles `columns`, whose places in the model are `fitted`."""
@@ -90,7 +87,7 @@ class Similarity:
         cosines = np.where(rows < 0, -1, pair_dots(self.vectors, senses, np.maximum(rows, 0)))
         nearer = (cosines.reshape(*columns.shape, -1).max(axis=2) - cosine) / self.site.encoder_range
         objection: Array = np.maximum(
-            excluded * _EXCLUDED, np.minimum(_OTHER_SENSE * (nearer + 0.08), _EXCLUDED)
+            excluded * _EXCLUDED, np.minimum(_OTHER_SENSE * (nearer + _SAFE_MARGIN), _EXCLUDED)
         )
         return objection.astype(np.float32)
 

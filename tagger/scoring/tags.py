@@ -36,7 +36,7 @@ def all_phrases(tags: Iterable[Tag]) -> list[str]:
 def positive_phrases(tag: Tag) -> list[str]:
     texts = [tag.name, f"A question about {tag.name}"]
     if tag.description:
-        texts.append(f"{tag.name}: {tag.description}")
+        texts += [f"{tag.name}: {tag.description}"] * 2  # as much weight as the two phrases of the name
     if tag.keywords:
         texts.append(f"{tag.name}: {', '.join(tag.keywords)}")
     return texts

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from tagger.scoring import Questions, pack_terms
+from tagger.scoring.lexicon import Lexicon
+from tagger.scoring.terms import MAX_BODY_WORDS, TERMS_VERSION, Terms
+
+
+def test_stored_terms_keep_their_format():
+    assert (TERMS_VERSION, pack_terms("Cats", "cat", "en").hex()) == (1, "a9435e9ea8435e9e")
+
+
+def test_a_long_body_is_cut():
+    assert len(pack_terms("title", "word " * 5_000, "en")) == 4 * (1 + MAX_BODY_WORDS)
+
+
+@pytest.mark.parametrize(
+    ("wording", "title", "body", "expected"),
+    [
+        ("Elections", "The election", "", (1, 1)),
+        ("Elections", "Who wins?", "An election is due", (0, 1)),
+        ("Security and Conflict", "Bread and butter", "", (0, 0)),
+        ("Security and Conflict", "Conflicts", "security", (0.5, 1)),
+        ("选举", "美国总统选举", "", (1, 1)),
+        ("???", "Why???", "", (0, 0)),
+    ],
+)
+def test_share_of_a_name_in_the_title_and_anywhere(wording, title, body, expected):
+    lexicon = Lexicon.build([[wording]], "en", Terms.unpack([]))
+    in_title, anywhere, _ = lexicon.match(Terms.unpack([b"", pack_terms(title, body, "en")]))
+    assert (in_title[1, 0], anywhere[1, 0]) == pytest.approx(expected)
+    assert anywhere[0, 0] == 0
+
+
+def test_a_common_word_of_a_name_counts_less():
+    sample = Terms.unpack([pack_terms("policy", "", "en")] * 50)
+    lexicon = Lexicon.build([["Foreign Policy"]], "en", sample)
+    policy, foreign = lexicon.match(Terms.unpack([pack_terms(w, "", "en") for w in ("policy", "foreign")]))[0]
+    assert policy < 0.2 < 0.8 < foreign
+
+
+def test_broken_vectors_are_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        Questions(np.array([[np.nan]]), [b""])
