@@ -10,7 +10,7 @@ from tagger.scoring.arrays import Array, sigmoid
 from tagger.scoring.data import Labels
 from tagger.scoring.network import Network, stack
 
-_STEPS = 5
+_STEPS = 8
 _LEAST_SPREAD = 0.2
 _OFFSET_SCALE = 3.0  # how generously a site tags is freer to move than how it weighs evidence
 _NEGLIGIBLE = -5.0  # log-odds at which a wrong tag teaches nothing more
@@ -37,13 +37,20 @@ def adapt(network: Network, batches: Iterable[tuple[Verdict, Labels]], strength:
     # Unjudged pairs count here, or a feature that hardly varies among the judged would swing all the others.
     spread = np.sqrt((inputs**2).mean(axis=1)) + _LEAST_SPREAD
     design = np.vstack([inputs / spread[:, None], np.full_like(logits, _OFFSET_SCALE)]) * scale
+    # Evidence that only ever raises the output may lose its weight, but never turn against a tag.
+    linear = np.where((network.weights >= 0).all(axis=0), network.weights[0], np.inf)
+    least = np.append(-np.concatenate([linear, network.output[1:]]) * spread, -np.inf).astype(np.float32)
     change = np.zeros(len(design), np.float32)
     for _ in range(_STEPS):
         chances = sigmoid(logits + change @ design)
         slope = design @ (weights * (chances - right)) + strength * change
+        free = (change > least) | (slope < 0)
         # The floor under the curvature keeps Newton's steps from overshooting on confident mistakes.
-        rooted = design * np.sqrt(weights * np.maximum(chances * (1 - chances), np.abs(chances - right) / 4))
-        change -= np.linalg.solve(rooted @ rooted.T + strength * np.eye(len(change)), slope)
+        rooted = design[free] * np.sqrt(
+            weights * np.maximum(chances * (1 - chances), np.abs(chances - right) / 4)
+        )
+        change[free] -= np.linalg.solve(rooted @ rooted.T + strength * np.eye(len(rooted)), slope[free])
+        change = np.maximum(change, least)
 
     slopes = change[:-1] / spread
     layer, biases, output = network.weights.copy(), network.biases.copy(), network.output.copy()

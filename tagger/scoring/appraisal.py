@@ -75,7 +75,8 @@ class Appraisal:
             return verdict
         features = self._supervised.features(fitted, verdict.logits, verdict.features)
         # Labels move a tag only as far as people have judged it, and not on a question foreign to the site.
-        trust = (1 - np.exp(-features["judged"])) * np.clip(4 * features["belonging"] + 2.1, 0, 1)
+        familiar = np.maximum(4 * features["belonging"] + 2.1, 5 * features["nearness"] - 1.75)
+        trust = (1 - np.exp(-features["judged"])) * np.clip(familiar, 0, 1)
         logits = verdict.logits + trust * self._model.supervised_network(features)
         return Verdict(verdict.columns, features, verdict.logits, logits, trust)
 

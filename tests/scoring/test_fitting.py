@@ -91,3 +91,11 @@ def test_any_labels_give_confidences(world, data):
     )
     table = world.confidences(model, ["", "rocket", *titles])
     assert ((table >= 0) & (table <= 1)).all()
+
+
+def test_where_names_say_nothing_a_named_tag_still_comes_first(world):
+    tags = [*(Tag(str(key), f"Desk{key}") for key in range(6)), Tag("k", "Knitting")]
+    model = world.fit(tags, world.titles(210), world.labels([[i % 6] for i in range(210)], 7), unlabelled=0)
+    table = world.confidences(model, [*world.titles(6, seed=1), "Knitting"], tags)
+    assert table.argmax(axis=1).tolist() == list(range(7))
+    assert table.diagonal()[:6].min() >= APPLY_THRESHOLD
