@@ -16,7 +16,8 @@ from tagger.encoders.base import Vectors
 COVERED = 0.6
 # A tag with this much of its use inside a topic is a part of that topic.
 INSIDE_SHARE = 0.5
-FEWEST_TAGGED = 3
+# Use is judged on this many questions, or all of a smaller topic, so a few wrong labels cover nothing.
+FEWEST_JUDGED = 8
 # A tag's cosine to a topic is held against the best broad subject's, or this if that is lower.
 LEAST_YARDSTICK = 0.3
 
@@ -47,7 +48,7 @@ class Coverage:
         """The share of the questions that each tag is on, and that the topic's narrower tags are on."""
         own, tagged = self._given[rows], self._is_tagged[rows].sum()
         # Where fewer are tagged than is usual on the site, the others are likely those that no tag fits.
-        due = max(tagged, self._is_tagged.mean() * len(rows), FEWEST_TAGGED)
+        due = max(tagged, self._is_tagged.mean() * len(rows), min(len(rows), FEWEST_JUDGED))
         inside = own.getnnz(axis=0)
         # A tag that is on most other questions too says little about these.
         elsewhere = (self._uses - inside) / (self._is_tagged.sum() - tagged + 2)

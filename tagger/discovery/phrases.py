@@ -33,6 +33,8 @@ LEAST_LIFT = 1.5
 _POSSESSIVE = re.compile(r"['’]s$")
 # A kanji or hanzi alone is a fragment more often than a word, and one with a hiragana ending is a verb.
 _FRAGMENT = re.compile(r".|.*[\u3040-\u309f]")
+# A word that only begins another, as in "re-entry", ends no phrase.
+_PREFIX = re.compile(r"(?:anti|co|de|ex|inter|mid|multi|non|post|pre|pro|re|semi|sub|un)-\w", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,8 @@ def _phrases(text: str, language: str) -> Iterator[tuple[Stems, str]]:
         if run and text[run[-1].end : word.start] not in ("", " ", "-"):
             run = []
         run = [*run[1 - MAX_WORDS :], word]
+        if _PREFIX.match(text, word.start):
+            continue
         for start, first in enumerate(run):
             if word.end - first.start <= MAX_CHARACTERS:
                 yield tuple(w.stem for w in run[start:]), _POSSESSIVE.sub("", text[first.start : word.end])

@@ -145,3 +145,14 @@ def test_a_map_of_equal_questions_has_a_place_for_each(size):
     drawn = atlas.draw([("Same", "")] * size, ENCODER.encode_tags(["Same"] * size), ENCODER.encode_tags, "en")
     assert len({tuple(place) for place in drawn.places}) == size
     assert ((drawn.places >= 0) & (drawn.places <= 1)).all()
+
+
+def test_a_few_labels_cover_no_topic():
+    _, texts, vectors = site_texts(20)
+    assert proposed(find(texts, vectors, {"Desk 7": range(3)})) == set(WORDS)
+    assert len(proposed(find(texts, vectors, {"Desk 7": range(7)}))) == len(WORDS) - 1
+
+
+def test_a_prefix_is_no_phrase():
+    texts = Phrases.collect([("Capsule re-entry", ""), ("Booster re-entry", "")], "en").texts
+    assert sorted(texts) == ["entry", "re-entry"]
