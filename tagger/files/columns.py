@@ -27,6 +27,11 @@ TAG_COLUMNS = {
     "negative_keywords": "negativekeywords negativekeyword",
     "mode": "mode",
 }
+# Columns that questions have and tags don't.
+ONLY_IN_QUESTIONS = {
+    *"question questiontitle questiontext qtext headline title body tags tagslist machinetags".split(),
+    *QUESTION_COLUMNS["closes"].split(),
+}
 # These may be spread over several columns; any other field has one.
 JOINED_FIELDS = {"body", "tags", "machine_tags", "keywords", "negative_keywords"}
 NUMBERED_TAG = re.compile(r"(tags?|category|topic|label)\d+")
@@ -120,9 +125,17 @@ class Columns:
                 f"{_listed(list(self._names))}."
             )
 
+    def guessed_key(self, field: str) -> str | None:
+        """The key of the column that is read as a field, unless the user chose it."""
+        read = (column_key(name) for name, own in self._read.items() if own == field)
+        return None if field in self.chosen else next(read, None)
+
+    def ignored(self) -> list[str]:
+        return [name for name in self._names if name not in self._read]
+
     def summary(self) -> str:
         read = ", ".join(field if name == field else f"{field}={name}" for name, field in self._read.items())
-        ignored = [name for name in self._names if name not in self._read]
+        ignored = self.ignored()
         return f"Columns read: {read or 'none'}." + (f" Ignored: {_listed(ignored)}." if ignored else "")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tagger.files import cells
-from tagger.files.columns import QUESTION_COLUMNS, TAG_COLUMNS, Columns, Record
+from tagger.files.columns import ONLY_IN_QUESTIONS, QUESTION_COLUMNS, TAG_COLUMNS, Columns, Record, column_key
 from tagger.files.dates import DateReader
 from tagger.files.errors import CellError, FileError, excerpt
 from tagger.files.formats import records
@@ -105,6 +105,7 @@ def read_tags(
     settings = FileOptions(**options)
     columns = Columns("tags", TAG_COLUMNS, "name", settings.columns)
     for record in records(Path(path), columns, settings):
+        _refuse_questions(record, columns)
         yield TagRow(
             line=record.line,
             name=_required(record, "name"),
@@ -115,6 +116,21 @@ def read_tags(
             place=record.place,
         )
     report(columns.summary())
+
+
+def _refuse_questions(record: Record, columns: Columns) -> None:
+    """A file of questions has columns, such as `title` and `tags`, that a tag's name goes by too."""
+    if columns.guessed_key("name") in (None, "name", "tagname"):
+        return
+    name = _required(record, "name")
+    signs = [f"the column {excerpt(c)}" for c in columns.ignored() if column_key(c) in ONLY_IN_QUESTIONS]
+    if name.endswith(("?", "？")):
+        signs.append(excerpt(name))
+    if signs:
+        raise FileError(
+            f"{record.place}: this looks like a file of questions, not of tags, because of {signs[0]}. "
+            "If it does hold tags, name their column with --column name=NAME."
+        )
 
 
 def _all(record: Record, field: str, read: Callable[[object], Value]) -> list[Value]:

@@ -59,3 +59,17 @@ def test_tags_may_be_bare_names(write, content):
 def test_an_unknown_mode_is_refused(write):
     with pytest.raises(FileError, match="line 2, mode: 'often' is not one of"):
         list(read_tags(write("t.csv", "name,mode\nA,often")))
+
+
+@pytest.mark.parametrize(
+    "content", ["id,title,body\n1,Rain,Soon\n", "question,tags\nRain,Weather\n", "title\nWill it rain?\n"]
+)
+def test_questions_are_not_read_as_tags(write, content):
+    with pytest.raises(FileError, match="looks like a file of questions"):
+        list(read_tags(write("tags.csv", content)))
+
+
+def test_tags_may_have_titles(write):
+    assert [row.name for row in read_tags(write("a.csv", "id,title,description\n1,Rain,Wet\n"))] == ["Rain"]
+    chosen = read_tags(write("b.csv", "title,body\nWhy?,\n"), columns=[("name", "title")])
+    assert [row.name for row in chosen] == ["Why?"]
