@@ -1,9 +1,12 @@
 import io
 import json
+import os
 
 import pytest
 from django.core.management import CommandError, call_command
 
+from tagger.management.base import BROKEN_PIPE_STATUS, PipedCommand
+from tagger.models import Run
 from tests.hosts.drivers import HOSTS, stocked
 
 
@@ -80,3 +83,27 @@ def test_versions_are_listed_and_rolled_back(site):
         False,
         True,
     ]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_run_takes_a_plain_date_and_cannot_be_cancelled_once_over(site):
+    site.ask_silently(["Volcano"])
+    assert "1 of 1" in command("retag", "--inline", "--filter", "created__gte=2020-01-01")
+    assert "Nothing was cancelled" in command("retag", "--cancel", Run.objects.get().pk)
+
+
+def test_a_closed_pipe_ends_a_command_quietly(monkeypatch):
+    class Talker(PipedCommand):
+        requires_system_checks = ()
+
+        def handle(self, **options):
+            self.stdout.write("line")
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        monkeypatch.setattr("sys.stdout", pipe)
+        monkeypatch.setattr("django.core.management.base.connections.close_all", lambda: None)
+        with pytest.raises(SystemExit) as ended:
+            Talker().run_from_argv(["manage.py", "talk"])
+    assert ended.value.code == BROKEN_PIPE_STATUS

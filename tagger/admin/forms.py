@@ -52,6 +52,8 @@ class PageForm(forms.Form):
     """Its `tag_fields` take a tag's name, with completion, since a vocabulary can be too long to list."""
 
     tag_fields: tuple[str, ...] = ()
+    #: Pairs of fields, of which the second must not be less than the first.
+    ranges = (("since", "until"), ("least", "most"))
 
     def __init__(self, page: Page, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -62,6 +64,13 @@ class PageForm(forms.Form):
                 "data-tagger-names": page.url("tag_names"),
                 "autocomplete": "off",
             }
+
+    def clean(self) -> None:
+        for first, last in self.ranges:
+            start, end = self.cleaned_data.get(first), self.cleaned_data.get(last)
+            if start is not None and end is not None and start > end:
+                message = _("This must not come before “%(first)s”.")
+                self.add_error(last, message % {"first": self.fields[first].label})
 
     def find(self, name: str) -> Tag:
         try:
@@ -122,9 +131,9 @@ class TagForm(forms.Form):
     apply_threshold = PercentField(label=_("Apply from (%)"), least=1)
     mode = forms.ChoiceField(label=_("Mode"), choices=TagProfile.Mode.choices)
 
-    def __init__(self, data: Any, instance: TagProfile) -> None:
+    def __init__(self, data: Any, instance: TagProfile, site_applies_at: float) -> None:
         super().__init__(data, initial={name: getattr(instance, name) for name in OPTIONS}, label_suffix="")
-        self.instance = instance
+        self.instance, self.site_applies_at = instance, site_applies_at
         for name in ("suggest_threshold", "apply_threshold"):
             self.initial[name] = self.initial[name] and f"{100 * self.initial[name]:g}"
 
@@ -139,6 +148,15 @@ class TagForm(forms.Form):
                 setattr(self.instance, name, self.cleaned_data[name])
             others = [field.name for field in TagProfile._meta.fields if field.name not in OPTIONS]
             self.instance.full_clean(exclude=others, validate_unique=False, validate_constraints=False)
+            self._check_against_the_site()
+
+    def _check_against_the_site(self) -> None:
+        """An empty "apply from" is the site's, which a higher "suggest from" would silently raise."""
+        tag = self.instance
+        is_the_sites = tag.mode == TagProfile.Mode.AUTOMATIC and tag.apply_threshold is None
+        if is_the_sites and (tag.suggest_threshold or 0) > self.site_applies_at:
+            message = _("This must not exceed the apply threshold, which is the site's %(percent)g%%.")
+            self.add_error("suggest_threshold", message % {"percent": 100 * self.site_applies_at})
 
 
 class MergeForm(PageForm):

@@ -30,8 +30,9 @@ def overview(page: Page) -> HttpResponse:
         status=status,
         waiting=status.states.get(SUGGESTED, 0),
         applied=status.states.get(APPLIED, 0),
-        coverage=status.tagged / status.questions if status.questions else None,
-        precision=right / checked if checked else None,
+        # Rounded down, so that 100% means every question.
+        coverage=100 * status.tagged // status.questions / 100 if status.questions else None,
+        precision=statistics.precision(right, checked),
         checked=checked,
         chart=acceptance_chart(statistics.acceptance(viewer)),
         failures=[(failure, titles.get(failure.key)) for failure in status.failures],

@@ -21,11 +21,6 @@ from tagger.pipeline.catalog import Tag
 from tagger.pipeline.moderation import deciding
 
 RUNS_PER_PAGE, TAGS_PER_PAGE = 30, 30
-MOVES = {
-    reports.ADDED: _("Added"),
-    reports.WITHDRAWN: _("Withdrawn"),
-    reports.NEWLY_SUGGESTED: _("Suggested"),
-}
 
 
 def start(
@@ -120,19 +115,20 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
     report = reports.progress_of(run) if run.is_active else reports.report_of(run)
     paged = Paginator(report.tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
     titles = page.viewer.titles(key for tag in paged for keys in tag.examples.values() for key in keys)
+    moves = reports.headings(run, report)
 
     def examples(tag: reports.TagReport) -> list[tuple[str, Any, str, str]]:
-        keys = [(kind, key) for kind in MOVES for key in tag.examples.get(kind, ())]
-        return [(kind, MOVES[kind], key, titles[key]) for kind, key in keys if key in titles]
+        keys = [(kind, key) for kind in moves for key in tag.examples.get(kind, ())]
+        return [(kind, moves[kind], key, titles[key]) for kind, key in keys if key in titles]
 
     return {
         "run": run,
         "tag_names": _tag_names(page, run),
         "report": report,
         "time_left": report.seconds_left is not None and str(timedelta(seconds=round(report.seconds_left))),
-        "totals": [(label, report.totals[kind]) for kind, label in MOVES.items()],
+        "totals": [(label, report.totals[kind]) for kind, label in moves.items()],
         "rows": [
-            (tag.name, [tag.counts[kind] for kind in (*MOVES, reports.OTHER)], examples(tag)) for tag in paged
+            (tag.name, [tag.counts[kind] for kind in (*moves, reports.OTHER)], examples(tag)) for tag in paged
         ],
         "paged": paged,
         "skipped": [(reports.SKIP_REASONS.get(why, why), count) for why, count in report.skipped.items()],

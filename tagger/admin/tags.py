@@ -44,7 +44,7 @@ class Figures(NamedTuple):
 
     @property
     def precision(self) -> float | None:
-        return self.checks.right / self.checks.checked if self.checks.checked else None
+        return statistics.precision(self.checks.right, self.checks.checked)
 
     @property
     def is_unused(self) -> bool:
@@ -156,8 +156,9 @@ def _form(page: Page, tag_id: int) -> TagForm:
     if is_posted:
         page.require("change_tagprofile")
     current = page.tag(tag_id)
-    form = TagForm(page.request.POST if is_posted else None, instance=profiles_of(page.source).get(pk=tag_id))
-    suggest_at, apply_at = (f"{100 * at:g}" for at in thresholds(Tag(0, None, "")))
+    profile, sites = profiles_of(page.source).get(pk=tag_id), thresholds(Tag(0, None, ""))
+    form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites[1])
+    suggest_at, apply_at = (f"{100 * at:g}" for at in sites)
     hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}
     for name, hint in hints.items():
         form.fields[name].widget.attrs["placeholder"] = hint

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,8 +20,24 @@ from tagger.pipeline.decisions import Refused
 from tagger.pipeline.learning.training import Progress
 from tagger.sources import Source, get_source, sources_of
 
+# What a shell reports for a program that SIGPIPE ended.
+BROKEN_PIPE_STATUS = 141
 
-class SourceCommand(BaseCommand):
+
+class PipedCommand(BaseCommand):
+    """Ends quietly when the reader of its output, such as `head`, has had enough."""
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python flushes once more as it exits, which would fail too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(BROKEN_PIPE_STATUS)
+
+
+class SourceCommand(PipedCommand):
     """Adds --source, and turns the errors that a user can cure into one line."""
 
     def add_arguments(self, parser: CommandParser) -> None:

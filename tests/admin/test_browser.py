@@ -190,3 +190,16 @@ def test_markup_in_questions_and_tags_stays_text(page, site, admin):
     page.get_by_label("Question").fill(ESCAPED)
     check(".tagger-suggested")
     check(".tagger-similar")
+
+
+def test_the_backfill_button_waits_for_a_save_and_starts_dry(page, site, admin):
+    ask(site, "Volcano")
+    admin.open(page, admin.url("tag", tag_id(site, "Volcano")))
+    backfill = page.get_by_role("button", name="Backfill…")
+    page.get_by_label("Keywords", exact=True).fill("lava")
+    expect(backfill).to_be_disabled()
+    page.get_by_label("Keywords", exact=True).fill("")
+    backfill.click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    settle()
+    expect(page.locator(".tagger-stats")).to_contain_text("Would add")

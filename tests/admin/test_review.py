@@ -154,7 +154,7 @@ def test_the_csv_holds_no_formula(site, admin):
     assert (row["title"], row["name"]) == ('\'=HYPERLINK("x")', "'@tag")
 
 
-def test_the_overview_shows_precision_acceptance_and_failures(site, admin):
+def test_the_overview_shows_precision_acceptance_and_failures(site, admin, monkeypatch):
     for n, state in enumerate(["accepted", "accepted", "accepted", "rejected"]):
         admin.decide(ask(site, f"Number {n}", {"Volcano": spot_check()}), "Volcano", state, seen="applied")
     failed = OutboxEntry.objects.create(
@@ -164,6 +164,11 @@ def test_the_overview_shows_precision_acceptance_and_failures(site, admin):
         due_at="2999-01-01T00:00Z",
     )
     text = admin.text("overview")
+    assert "too few spot checks so far: 4" in text
+    assert "precision<strong>75%" not in text
+    monkeypatch.setattr("tagger.pipeline.moderation.statistics.FEWEST_CHECKS", 4)
+    text = admin.text("overview")
+    assert "precision<strong>75%" in text
     assert "from 4 spot checks" in text
     assert "accepted 75% of the 4 tags" in text
     assert "ValueError: &lt;odd&gt;" in text

@@ -5,6 +5,9 @@ import tagger
 from tagger.models import ModelVersion, Run, TagProfile
 from tagger.models.sql import execute
 from tagger.pipeline.learning.versions import live_version
+from tagger.pipeline.moderation import deciding
+from tagger.pipeline.moderation.filters import Filter
+from tagger.pipeline.visibility import Viewer
 from tagger.testing import settle
 from tests.admin.moderators import Admin, ask, make_user, tag_id
 
@@ -150,3 +153,36 @@ def test_train_now_and_roll_back(site, admin):
     assert "Roll back" in admin.text("versions")
     admin.submit("version_activate", first.pk)
     assert live_version(site.source).pk == first.pk
+
+
+def test_suggesting_above_the_sites_apply_threshold_is_refused(site, admin):
+    tag = tag_id(site, "Volcano")
+    assert "must not exceed" in admin.submit("tag", tag, mode="automatic", suggest_threshold="99").text
+    assert TagProfile.objects.get(pk=tag).suggest_threshold is None
+    admin.submit("tag", tag, mode="suggest", suggest_threshold="99")
+    assert TagProfile.objects.get(pk=tag).suggest_threshold == 0.99
+
+
+def test_reversed_ranges_are_refused(site, admin):
+    days = {"since": "2030-01-02", "until": "2030-01-01"}
+    assert "must not come before" in admin.submit("runs", **days).text
+    assert not Run.objects.exists()
+    assert "must not come before" in admin.text("review", **days)
+    assert "must not come before" in admin.text("review", least=10, most=0)
+
+
+@pytest.mark.parametrize(("kind", "label"), [("accept", "Accepted"), ("reject", "Rejected")])
+def test_a_bulk_decision_reports_its_verdicts(site, admin, kind, label):
+    ask(site, "Lava", {"Volcano": "suggested"})
+    run = deciding.decide_all(Viewer(site.source, admin.user), Filter(), kind, "")
+    response = admin.get("run", run.pk)
+    assert response.context["totals"] == [(label, 1)]
+    assert "Lava" in response.text
+    assert "Other changes" not in response.text
+
+
+def test_coverage_is_rounded_down(site, admin):
+    for title in ("One", "Two"):
+        ask(site, title, {"Volcano": "given"})
+    ask(site, "Three")
+    assert admin.get("overview").context["coverage"] == 0.66

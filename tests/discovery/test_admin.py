@@ -178,3 +178,13 @@ def test_bad_seeds_are_refused(site, admin, seeds):
     site.make_tag("Volcano")
     assert admin.submit("tag_keywords", get_catalog(site.source).newest_id, seeds=seeds).status_code == 400
     assert not records.keyword_proposals_of(site.source)
+
+
+def test_the_audit_says_whether_it_ran(site, admin):
+    stock(site, 3, tagged=WORDS)
+    assert "Not run yet" in admin.text("audit")
+    search(admin, "audit")
+    text = admin.text("audit")
+    assert "It last ran just now" in text
+    assert "Not checked" in text
+    assert "The audit found 12" in text

@@ -9,6 +9,7 @@ import tagger
 from questions.management.commands.demo import DEMO
 from questions.models import Question, Tag
 from questions.transfer import common
+from tagger.discovery.audit import FEWEST_QUESTIONS
 from tagger.models import TagProfile
 
 ROWS = [
@@ -155,4 +156,6 @@ def test_the_demo_loads_and_is_mostly_untagged(run):
     run("import_tags", (DEMO / "tags.csv").read_text(), name="tags.csv")
     run("import_questions", (DEMO / "questions.csv").read_text(), name="questions.csv")
     assert Tag.objects.count() == 25
-    assert Question.objects.filter(tags=None).count() > Question.objects.count() * 0.75 > 150
+    untagged, tagged = Question.objects.filter(tags=None).count(), Question.objects.exclude(tags=None).count()
+    assert untagged >= 2 * tagged
+    assert tagged >= FEWEST_QUESTIONS  # so that the audit has something to show

@@ -47,6 +47,7 @@ def audit(page: Page) -> HttpResponse:
         "discovery/audit.html",
         _("Audit"),
         job=records.pending(page.source, records.AUDIT),
+        last=records.last_audit(page.source),
         counts=dict(doubted.order_by().values_list("kind").annotate(Count("pk"))),
         labels=[(f, tags.get(f.tag_id), titles[f.item.key]) for f in first if f.item.key in titles],
         sections=[(title, len(rows), rows[:TAGS_SHOWN]) for title, rows in grouped],

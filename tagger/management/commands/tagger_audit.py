@@ -32,7 +32,8 @@ class Command(VocabularyCommand):
             labelled = run_audit(source, progress)
         if labelled < FEWEST_QUESTIONS:
             self.note(
-                f"Judging labels takes {FEWEST_QUESTIONS} labelled questions, and there are {labelled}."
+                f"Labels were not checked: that takes {FEWEST_QUESTIONS} labelled questions, "
+                f"and there are {labelled}."
             )
         columns = ("kind", "item__key", "tag__name", "confidence")
         labels = list(open_findings(source).values_list(*columns)[: options["top"]])
@@ -46,14 +47,19 @@ class Command(VocabularyCommand):
                 self.line(kind=kind, tag=tag, other=other, strength=round(strength, 2))
             return
         titles = Viewer(source).titles(ids)
-        self.table(
-            ["Label", "Tag", "Confidence", "Question", "Title"],
-            [
-                [kind, tag, f"{confidence:.0%}", ids.get(key), printable(titles.get(key), 80)]
-                for kind, key, tag, confidence in labels
-            ],
-        )
-        self.stdout.write("")
-        self.table(
-            ["Finding", "Tag", "Other tag"], [[kind, tag, other or ""] for kind, tag, other, _ in tags]
-        )
+        if labels:
+            self.table(
+                ["Label", "Tag", "Confidence", "Question", "Title"],
+                [
+                    [kind, tag, f"{confidence:.0%}", ids.get(key), printable(titles.get(key), 80)]
+                    for kind, key, tag, confidence in labels
+                ],
+            )
+            self.stdout.write("")
+        elif labelled >= FEWEST_QUESTIONS and options["top"]:
+            self.stdout.write(f"No doubtful label on the {labelled} labelled questions.")
+        if tags:
+            rows = [[kind, tag, other or ""] for kind, tag, other, _ in tags]
+            self.table(["Finding", "Tag", "Other tag"], rows)
+        else:
+            self.stdout.write("No finding about the tags.")

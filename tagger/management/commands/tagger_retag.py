@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 from django.core.exceptions import FieldError, ValidationError
@@ -9,7 +10,7 @@ from django.db.models import QuerySet
 from tagger.management.base import SourceCommand, printable
 from tagger.models import Run
 from tagger.pipeline.bulk import batches, runs
-from tagger.pipeline.bulk.reports import ADDED, NEWLY_SUGGESTED, SKIP_REASONS, WITHDRAWN, report_of
+from tagger.pipeline.bulk.reports import SKIP_REASONS, headings, report_of
 from tagger.sources import Source, get_source, read_texts
 
 TAGS_SHOWN = 40
@@ -56,6 +57,8 @@ class Command(SourceCommand):
         elif action:
             run = self._find(sources, options[action])
             if action == "cancel":
+                if not run.is_active:
+                    self.stdout.write(f"Nothing was cancelled: run {run.pk} had already ended.")
                 runs.cancel(run)
             elif action == "resume":
                 runs.resume(run, wake=wake)
@@ -91,9 +94,12 @@ class Command(SourceCommand):
                 raise CommandError(f"--filter takes LOOKUP=VALUE, not {text!r}.")
             parsed: Any = {"True": True, "False": False}.get(value, value)
             try:
-                questions = questions.filter(
-                    **{lookup: value.split(",") if lookup.endswith("__in") else parsed}
-                )
+                with warnings.catch_warnings():
+                    # Django reads a typed time without a zone in the site's, which is what is meant.
+                    warnings.filterwarnings("ignore", "DateTimeField .* naive datetime", RuntimeWarning)
+                    questions = questions.filter(
+                        **{lookup: value.split(",") if lookup.endswith("__in") else parsed}
+                    )
             except (FieldError, ValidationError, ValueError) as error:
                 raise CommandError(f"--filter {text}: {error}") from error
         return questions if filters else None
@@ -119,7 +125,7 @@ class Command(SourceCommand):
             self.stdout.write(f"The workers have it. To follow it: tagger_retag --show {run.pk}")
         if not report.done:
             return
-        kinds = (ADDED, WITHDRAWN, NEWLY_SUGGESTED)
+        kinds = headings(run, report)
         shown = [tag for tag in report.tags[:TAGS_SHOWN] if any(tag.counts[kind] for kind in kinds)]
         examples = [next((k, tag.examples[k][0]) for k in kinds if k in tag.examples) for tag in shown]
         texts = read_texts(get_source(run.source), [key for _, key in examples]).found
@@ -132,11 +138,7 @@ class Command(SourceCommand):
             for tag, (kind, key) in zip(shown, examples, strict=True)
         ]
         rows.append(["All tags", *(report.totals[kind] for kind in kinds), ""])
-        would = run.kind == Run.Kind.DRY_RUN
-        header = (
-            ["Would add", "Would withdraw", "Would suggest"] if would else ["Added", "Withdrawn", "Suggested"]
-        )
-        self.table(["Tag", *header, "Example"], rows)
+        self.table(["Tag", *map(str, kinds.values()), "Example"], rows)
         for reason, count in report.skipped.most_common():
             self.stdout.write(f"Skipped {count}: {SKIP_REASONS[reason]}")
         if run.kind == Run.Kind.RETAG and run.status == Run.Status.FINISHED and report.tags:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from tagger.models import Run
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.queue import jobs
-from tagger.pipeline.rules import BLANK, LINKED, SUGGESTED, Entry
+from tagger.pipeline.rules import ACCEPTED, BLANK, LINKED, REJECTED, SUGGESTED, Entry
 from tagger.sources import get_source
 
 ADDED, WITHDRAWN, NEWLY_SUGGESTED, OTHER = "added", "withdrawn", "suggested", "other"
@@ -45,7 +45,10 @@ class Tally:
             if old == new:
                 continue
             moved.append(tag)
-            if (old in LINKED) != (new in LINKED):
+            kind: str
+            if new in (ACCEPTED, REJECTED):
+                kind = str(new)
+            elif (old in LINKED) != (new in LINKED):
                 kind = ADDED if new in LINKED else WITHDRAWN
             else:
                 kind = NEWLY_SUGGESTED if new == SUGGESTED else OTHER
@@ -62,7 +65,7 @@ class Tally:
 @dataclass
 class TagReport:
     name: str
-    #: By kind of move: added, withdrawn, suggested, or other (such as a suggestion that was dropped).
+    #: By kind of move: added, withdrawn, suggested, accepted, rejected, or other (as a dropped suggestion).
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
 
@@ -77,6 +80,22 @@ class Report:
     #: By the keys of `SKIP_REASONS`.
     skipped: Counter[str] = field(default_factory=Counter)
     error: str = ""
+
+
+def headings(run: Run, report: Report) -> dict[str, Any]:
+    """The kinds of move to show, and their names: those that the run is for, and any more that it made."""
+    if run.kind == Run.Kind.DRY_RUN:
+        return {ADDED: _("Would add"), WITHDRAWN: _("Would withdraw"), NEWLY_SUGGESTED: _("Would suggest")}
+    names: dict[str, Any] = {
+        ACCEPTED: _("Accepted"),
+        REJECTED: _("Rejected"),
+        ADDED: _("Added"),
+        WITHDRAWN: _("Withdrawn"),
+        NEWLY_SUGGESTED: _("Suggested"),
+    }
+    verdicts: dict[str, list[str]] = {Run.Kind.ACCEPT: [ACCEPTED], Run.Kind.REJECT: [REJECTED]}
+    usual = verdicts.get(run.kind, [ADDED, WITHDRAWN, NEWLY_SUGGESTED])
+    return {kind: name for kind, name in names.items() if kind in usual or report.totals[kind]}
 
 
 def progress_of(run: Run) -> Report:
@@ -122,7 +141,6 @@ def report_of(run: Run) -> Report:
             entry = tags.setdefault(tag, TagReport(names.get(tag) or str(_("(deleted tag)"))))
             entry.counts[kind], entry.examples[kind] = count, examples[:EXAMPLES]
             report.totals[kind] += count
-    report.tags = sorted(
-        tags.values(), key=lambda tag: (-tag.counts[ADDED] - tag.counts[WITHDRAWN], tag.name)
-    )
+    weighty = (ADDED, WITHDRAWN, ACCEPTED, REJECTED)
+    report.tags = sorted(tags.values(), key=lambda tag: (-sum(tag.counts[k] for k in weighty), tag.name))
     return report

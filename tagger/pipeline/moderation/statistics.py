@@ -16,12 +16,18 @@ from tagger.pipeline.rules import ACCEPTED, APPLIED, SUGGESTED
 from tagger.pipeline.visibility import Viewer
 
 DAYS = 30
+#: A share of fewer spot checks is mostly chance.
+FEWEST_CHECKS = 10
 
 
 class Day(NamedTuple):
     date: date
     accepted: int = 0
     rejected: int = 0
+
+
+def precision(right: int, checked: int) -> float | None:
+    return right / checked if checked >= FEWEST_CHECKS else None
 
 
 def acceptance(viewer: Viewer) -> list[Day]:

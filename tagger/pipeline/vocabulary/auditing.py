@@ -17,7 +17,7 @@ from tagger.pipeline.learning import examples
 from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.findings import findings_of
 from tagger.pipeline.vocabulary.reading import Reader
-from tagger.pipeline.vocabulary.records import AUDIT, replacing, tag_findings_of
+from tagger.pipeline.vocabulary.records import AUDIT, note_audit, replacing, tag_findings_of
 from tagger.sources import Source
 
 #: Of each kind. More than this is more than a team reviews before the next audit.
@@ -48,6 +48,7 @@ def run_audit(source: Source, progress: Progress | None = None) -> int:
         replacing(source, AUDIT)
         _store_doubts(reader, labelled.keys, doubts)
         _store_flaws(reader, flaws)
+        note_audit(source, len(labelled.keys), audit.FEWEST_QUESTIONS)
     return len(labelled.keys)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from tagger.models import Job, KeywordProposal, MapPoint, TagFinding, Topic
@@ -14,6 +16,8 @@ from tagger.pipeline.queue import jobs
 from tagger.sources import Source
 
 TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"
+# A job that is never asked for. Its row says when the last audit ended, in a worker or a command.
+_AUDITED = "audited"
 METHODS = ("clusters", "keynmf")
 MAX_TOPICS = 200
 
@@ -50,6 +54,23 @@ def tag_findings_of(source: Source) -> QuerySet[TagFinding]:
 def pending(source: Source, kind: str) -> Job | None:
     """The job, while it waits or runs."""
     return jobs.jobs_of(source).filter(kind=kind, requested_at__isnull=False).first()
+
+
+class Audited(NamedTuple):
+    at: datetime
+    #: The labelled questions that it read, and how many it needs to judge labels.
+    labelled: int
+    needed: int
+
+
+def note_audit(source: Source, labelled: int, needed: int) -> None:
+    outcome = {"finished_at": timezone.now(), "options": {"labelled": labelled, "needed": needed}}
+    jobs.jobs_of(source).update_or_create(outcome, source=source.name, kind=_AUDITED)
+
+
+def last_audit(source: Source) -> Audited | None:
+    row = jobs.jobs_of(source).filter(kind=_AUDITED).first()
+    return Audited(row.finished_at, **row.options) if row and row.finished_at else None
 
 
 def ask_for_keywords(source: Source, tag_id: int, seeds: list[str]) -> None:

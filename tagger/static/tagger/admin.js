@@ -37,6 +37,22 @@
     });
   }
 
+  // data-tagger-needs-saved="why" disables a button while the form with data-tagger-edits has unsaved ones.
+  const edited = document.querySelector("[data-tagger-edits]");
+  if (edited) {
+    const values = () => String(new URLSearchParams(new FormData(edited)));
+    const saved = edited.dataset.taggerEdits === "unsaved" ? null : values();
+    for (const button of document.querySelectorAll("[data-tagger-needs-saved]")) {
+      const title = button.title;
+      const guard = () => {
+        button.disabled = values() !== saved;
+        button.title = button.disabled ? button.dataset.taggerNeedsSaved : title;
+      };
+      guard();
+      edited.addEventListener("input", guard);
+    }
+  }
+
   // data-tagger-names="url" completes tag names in an input.
   document.querySelectorAll("input[data-tagger-names]").forEach((input, number) => {
     const list = Object.assign(document.createElement("datalist"), { id: `tagger-names-${number}` });

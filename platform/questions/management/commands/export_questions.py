@@ -1,15 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import BaseCommand
 from django.db import connection, transaction
 
 from questions.transfer.export import exported_rows, write_csv, write_json_lines
+from tagger.management.base import PipedCommand
 
 WRITERS = {"jsonl": write_json_lines, "csv": write_csv}
 
 
-class Command(BaseCommand):
+class Command(PipedCommand):
     help = "Print every question, with people's tags in `tags` and unreviewed ones in `machine_tags`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
