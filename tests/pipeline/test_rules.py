@@ -29,7 +29,8 @@ class Ownership(RuleBasedStateMachine):
 
     @initialize(title=names, given=st.sets(names, max_size=2))
     def ask(self, title, given):
-        self.savepoint = transaction.savepoint()
+        self.history = transaction.atomic()
+        self.history.__enter__()
         self.question = self.host.open_form()(*given, title=title)
         self.tournament = Project.objects.create(name="Bitcoin", type="tournament")
         self.question.projects.add(self.tournament)
@@ -38,8 +39,9 @@ class Ownership(RuleBasedStateMachine):
         self.last_decision = self.last_run = self.form = None
 
     def teardown(self):
-        if hasattr(self, "savepoint"):
-            transaction.savepoint_rollback(self.savepoint)
+        if hasattr(self, "history"):
+            transaction.set_rollback(True)
+            self.history.__exit__(None, None, None)
 
     def linked(self):
         return set(self.question.projects.filter(type="category").values_list("name", flat=True))

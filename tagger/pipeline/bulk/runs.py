@@ -20,7 +20,8 @@ from tagger.pipeline.queue import jobs
 from tagger.pipeline.queue.nudge import RUN, nudge
 from tagger.sources import Source, SourceRef, get_source
 
-BATCH_SIZE = 500
+# Large batches spread their fixed cost, and a small run needs small ones to keep every worker busy.
+BATCH_SIZE, SMALL_BATCH_SIZE, BATCHES_IN_A_SMALL_RUN = 1_000, 200, 32
 # Each task that finds a batch sends the next, so this many stay in the queue however many workers there are.
 WAITING_TASKS = 4
 
@@ -62,9 +63,12 @@ def start_retag(
             run,
             "keys, size",
             f"""jsonb_agg(pk::text ORDER BY pk), count(*)
-            FROM (SELECT pk, (row_number() OVER (ORDER BY pk) - 1) / %s AS batch FROM ({pks}) AS q (pk)) AS q
+            FROM (
+                SELECT pk, (row_number() OVER (ORDER BY pk) - 1)
+                    / least(%s, greatest(%s, count(*) OVER () / %s)) AS batch
+                FROM ({pks}) AS q (pk)) AS q
             GROUP BY batch ORDER BY batch""",
-            [BATCH_SIZE, *params],
+            [BATCH_SIZE, SMALL_BATCH_SIZE, BATCHES_IN_A_SMALL_RUN, *params],
         )
         return _launch(source, run, wake)
 
