@@ -16,7 +16,7 @@ from scipy import sparse
 from benchmarks.quality import corpus
 from benchmarks.quality.corpus import Corpus
 from tagger.scoring import NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Questions, Scores
-from tagger.scoring.arrays import Array, pick
+from tagger.scoring.arrays import Array, pick, top, unit
 
 _NEW_QUESTIONS = 300
 _STRANGERS = 8  # of each kind: off topic, and gibberish
@@ -58,6 +58,21 @@ def skew(site: Corpus, random: np.random.Generator) -> Corpus:
     """One of the site's common tags comes to be on most of its questions."""
     dominant = site.truth[:, random.choice(np.argsort(-site.truth.sum(axis=0))[:5])]
     return site[np.flatnonzero(dominant | (random.random(len(site)) < 0.4 * dominant.mean()))]
+
+
+def with_gaps(site: Corpus, random: np.random.Generator) -> Corpus:
+    """Some subjects have questions and no tag: those around a few questions lose their usual tags."""
+    vectors = unit(site.questions.vectors - site.questions.vectors.mean(axis=0))
+    kept, wanted = np.ones(len(site.tags), bool), random.uniform(0.08, 0.2)
+    for row in random.permutation(len(site))[:200]:
+        near = top((vectors @ vectors[row])[None], max(10, len(site) // 50))[0]
+        fewer = kept & (site.truth[near].mean(axis=0) < 0.1)
+        untagged = 1 - site.truth[:, fewer].any(axis=1).mean()
+        if untagged < 0.28 and fewer.sum() > 1:
+            kept = fewer
+            if untagged > wanted:
+                break
+    return site.with_tags(np.flatnonzero(kept))
 
 
 def few_tags(site: Corpus, random: np.random.Generator, least: int, most: int) -> Array:

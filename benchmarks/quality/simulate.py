@@ -10,7 +10,7 @@ from benchmarks.quality import corpus, episodes
 from benchmarks.quality.corpus import Corpus
 from benchmarks.quality.figures import figures, fit_site, score
 from tagger.scoring import APPLY_THRESHOLD, Labels, Model, pick_varied, teaching_value
-from tagger.scoring.arrays import Array, pick
+from tagger.scoring.arrays import Array, pick, spaced
 
 Row = dict[str, str | float]
 
@@ -139,7 +139,38 @@ def strangers(data: Path) -> Iterator[Row]:
         yield row
 
 
-EXPERIMENTS: list[Callable[[Path], Iterator[Row]]] = [active, reviews, unlabelled, small_sites, strangers]
+def gaps(data: Path) -> Iterator[Row]:
+    """The share of questions whose subject has no tag that get one applied, without the doubt and with it."""
+    for name in ENGLISH:
+        random = np.random.default_rng(0)
+        sites = [episodes.with_gaps(corpus.load(data, name)[:3_000], random).halves() for _ in range(5)]
+        row: Row = {"Data set": name}
+        for count in (0, 100):
+            best: list[list[float]] = [[], []]
+            for history, new in sites:
+                tagged = np.flatnonzero(history.truth.any(axis=1))
+                model, orphans = (
+                    fit_site(history, tagged[spaced(len(tagged), count)]),
+                    new[np.flatnonzero(~new.truth.any(axis=1))],
+                )
+                for found, variant in zip(
+                    best, [replace(model, usual_match=np.zeros(2)), model], strict=True
+                ):
+                    found += score(variant, orphans).confidence[:, :1].ravel().tolist()
+            shares = [f"{np.mean(np.array(found) >= APPLY_THRESHOLD):.2f}" for found in best if found]
+            row[f"{count} labels"] = " → ".join(shares)
+        if shares:
+            yield row
+
+
+EXPERIMENTS: list[Callable[[Path], Iterator[Row]]] = [
+    active,
+    reviews,
+    unlabelled,
+    small_sites,
+    strangers,
+    gaps,
+]
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tagger.encoders.base import Vectors
-from tagger.encoders.stopwords import is_content
+from tagger.text.stopwords import is_content
 from tagger.text.words import Word, words
 
 Array = NDArray[Any]

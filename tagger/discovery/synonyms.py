@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tagger.discovery.meanings import Meanings
-from tagger.encoders.stopwords import is_content
+from tagger.text.stopwords import is_content
 from tagger.text.words import words
 
 SAME_MEANING = 0.85

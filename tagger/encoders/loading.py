@@ -16,7 +16,7 @@ from tagger.encoders.base import Encoder, EncoderError, EncoderSpec, NotCompiled
 logger = logging.getLogger(__name__)
 
 # Raise it when the compiler's output changes.
-FORMAT = 3
+FORMAT = 4
 COMPILE_TIMEOUT_SECONDS = 1800
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from onnx.utils import Extractor
 
 from tagger.encoders.transformer import open_session
 
@@ -31,14 +32,21 @@ def shrink(source: Path, target: Path, precision: str, probes: Sequence[Sequence
     def is_smoothed(node: Any) -> bool:
         return node.op_type == "MatMul" and node.input[1] in weights and not is_narrowing(node)
 
-    peaks = _channel_peaks(model, {node.input[0] for node in graph.node if is_smoothed(node)}, probes, target)
-    _rewrite(graph, is_smoothed, lambda node: _smoothed(graph, node, weights[node.input[1]], peaks))
+    def is_reshape(node: Any) -> bool:
+        return node.op_type == "Reshape" and node.input[1] not in weights
+
+    watched = {node.input[is_reshape(node)] for node in graph.node if is_smoothed(node) or is_reshape(node)}
+    seen = _observe(model, watched, probes, target)
+    _rewrite(graph, is_reshape, lambda node: _fixed_shape(graph, node, seen[node.input[1]]))
+    _rewrite(
+        graph, is_smoothed, lambda node: _smoothed(graph, node, weights[node.input[1]], seen[node.input[0]])
+    )
     _rewrite(graph, is_token_lookup, lambda node: _half_lookup(node, weights[node.input[0]]))
     if precision == "int8":
         graph.initializer.append(numpy_helper.from_array(np.array(1e-6, dtype=np.float32), "least_scale"))
         _rewrite(graph, is_narrowing, _scaled_by_token)
     quantize_dynamic(
-        model,
+        Extractor(model).extract_model(["ids"], ["vector"]),  # without the nodes that nothing reads now
         target,
         op_types_to_quantize=["MatMul"],
         nodes_to_exclude=[node.name for node in graph.node if precision == "mixed" and is_narrowing(node)],
@@ -53,25 +61,33 @@ def _rewrite(graph: Any, matches: Callable[[Any], bool], expand: Callable[[Any],
     graph.node.extend(nodes)
 
 
-def _channel_peaks(
+def _observe(
     model: Any, names: set[str], probes: Sequence[Sequence[int]], scratch: Path
-) -> dict[str, Any]:
-    """The largest activation in each channel of the named tensors."""
+) -> dict[str, list[Any]]:
+    """The value of each named tensor on each probe."""
     model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
     onnx.save(model, scratch)
     del model.graph.output[1:]
     session = open_session(scratch)
     runs = [session.run(list(names), {"ids": np.array([ids], dtype=np.int64)}) for ids in probes]
-    return {
-        name: np.abs(np.vstack([run[index].reshape(-1, run[index].shape[-1]) for run in runs])).max(axis=0)
-        for index, name in enumerate(names)
-    }
+    return {name: [run[index] for run in runs] for index, name in enumerate(names)}
 
 
-def _smoothed(graph: Any, node: Any, weight: Any, peaks: dict[str, Any]) -> list[Any]:
+def _fixed_shape(graph: Any, node: Any, shapes: list[Any]) -> list[Any]:
+    """Only the text's length varies, so a constant with one -1 can stand for many small nodes."""
+    varies = np.ptp(shapes, axis=0) > 0
+    shape = np.where(varies, -1, shapes[0])
+    if (shape == -1).sum() <= 1:
+        node.input[1] = f"{node.output[0]}/shape"
+        graph.initializer.append(numpy_helper.from_array(shape, node.input[1]))
+    return [node]
+
+
+def _smoothed(graph: Any, node: Any, weight: Any, activations: list[Any]) -> list[Any]:
     """Move half of each outlying channel's size into the weights, as in SmoothQuant (Xiao et al., 2023)."""
     rows = node.input[0]
-    scale = np.sqrt(np.maximum(peaks[rows] / np.median(peaks[rows]), 1)).astype(np.float32)
+    peaks = np.abs(np.vstack([run.reshape(-1, run.shape[-1]) for run in activations])).max(axis=0)
+    scale = np.sqrt(np.maximum(peaks / np.median(peaks), 1)).astype(np.float32)
     weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight) * scale[:, None], weight.name))
     node.input[0] = f"{rows}/smoothed"
     if any(tensor.name == f"{rows}/scale" for tensor in graph.initializer):

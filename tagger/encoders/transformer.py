@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -105,12 +106,9 @@ class TransformerEncoder(Encoder):
         # Capitals shatter in a cased vocabulary, though its model reads them well enough.
         return legibility.is_legible(self._legibility, self._tokenizer.encode(f" {text.lower()}").ids)
 
-    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, list[list[int]]]:
-        tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
-        return unit(self._run(texts, prompt, tokens)), tokens
-
     @abstractmethod
-    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]: ...
+    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
+        """Unit vectors, and each text's token ids."""
 
 
 class CompiledEncoder(TransformerEncoder):
@@ -124,11 +122,20 @@ class CompiledEncoder(TransformerEncoder):
         self._session = open_session(folder / GRAPH)
         self._threads = threads
 
-    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
-        if min(self._threads, len(tokens)) <= 1:
-            return [run_session(self._session, ids) for ids in tokens]
-        with ThreadPoolExecutor(self._threads) as pool:
-            return list(pool.map(lambda ids: run_session(self._session, ids), tokens))
+    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
+        def encode(text: str) -> tuple[Vectors, list[int]]:
+            ids = self._tokenizer.encode(prompt + text).ids
+            return run_session(self._session, ids), ids
+
+        alone = min(self._threads, len(texts)) <= 1
+        done = list(map(encode, texts) if alone else _pool(self._threads, os.getpid()).map(encode, texts))
+        return unit([vector for vector, _ in done]), [ids for _, ids in done]
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Shared, so that callers on several threads don't outnumber the cores. A fork gets its own."""
+    return ThreadPoolExecutor(threads, "tagger-encoder")
 
 
 class TorchEncoder(TransformerEncoder):
@@ -142,8 +149,9 @@ class TorchEncoder(TransformerEncoder):
         self._model = open_model(self.manifest.model, self.manifest.revision, device)
         self._model.max_seq_length = self.max_tokens
 
-    def _run(self, texts: Sequence[str], prompt: str, tokens: list[list[int]]) -> Sequence[Vectors]:
-        return list(self._model.encode(list(texts), prompt=prompt, show_progress_bar=False))
+    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
+        vectors = self._model.encode(list(texts), prompt=prompt, show_progress_bar=False)
+        return unit(vectors), [self._tokenizer.encode(prompt + text).ids for text in texts]
 
 
 def open_model(model: str, revision: str | None, device: str) -> Any:

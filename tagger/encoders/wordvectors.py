@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tagger.encoders.base import Encoded, Encoder, EncoderError, Vectors, unit
-from tagger.encoders.stopwords import is_content
+from tagger.text.stopwords import is_content
 from tagger.text.words import split, stem
 
 # Raise it when `content_words`, the stop words or the averaging change, and stored vectors are replaced.

@@ -13,6 +13,10 @@ from tagger.scoring.profiles import Profiles
 from tagger.scoring.similarity import SHORTLIST, Similarity
 from tagger.scoring.supervised import EXTRA, Supervised
 
+_FAR_FROM_NAMES = 0.47, 0.68  # shares of the usual match at which doubt is full, and none
+_BEHIND_EVERYDAY_SUBJECTS = -0.05, 0.0  # likewise, on a site too small to have a usual match
+_NEAR_AN_EXAMPLE = 0.3, 0.45  # centred cosines to a labelled question, likewise
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -34,6 +38,8 @@ class Appraisal:
         self._supervised = None
         columns = self._similarity.shortlist
         self.own = self._without_labels(columns, columns)
+        #: (questions, 2): how near the nearest of the tags' names is, by plain and by centred cosine.
+        self.best_match = _match(self.own.features).max(axis=1, initial=0)
         if model.lessons is not None:
             self._supervised = Supervised(model.lessons, self._similarity, self.guesses().chances)
             extra = _extra(self._supervised.rough[:, :-1], columns)
@@ -68,7 +74,25 @@ class Appraisal:
         return Verdict(columns, features, logits, logits, np.ones_like(logits))
 
     def objection(self, verdict: Verdict) -> Array | float:
-        return self._similarity.objection(verdict.columns, verdict.features["cosine"])
+        return self._similarity.objection(verdict.columns) + self._untagged_subject(verdict)
+
+    def _untagged_subject(self, verdict: Verdict) -> Array:
+        """The log-odds lost on a question that is far from every name, as the site's questions go.
+
+        Its subject probably has no tag. Labels can't teach that, since such questions stay unlabelled,
+        and the nearest tag wins them all. A word of the name, or a close labelled question, lifts the doubt.
+        """
+        usual, features = self._model.usual_match, verdict.features
+        if usual.all():
+            match = (np.maximum(_match(features), self.best_match[:, None]) / usual).mean(axis=-1)
+            doubt = np.interp(match, _FAR_FROM_NAMES, (1, 0))
+        else:
+            doubt = np.interp(features["reference_lead"], _BEHIND_EVERYDAY_SUBJECTS, (1, 0))
+        doubt *= 1 - np.minimum(features["anywhere"], 1)
+        doubt *= np.interp(features.get("nearness", 0), _NEAR_AN_EXAMPLE, (1, 0))
+        # Full doubt brings any confidence just under the suggest threshold, and keeps the tags' order.
+        lost: Array = (doubt * (0.98 * np.maximum(verdict.logits, 0) + 1.2)).astype(np.float32)
+        return lost
 
     def _with_labels(self, verdict: Verdict, fitted: Array) -> Verdict:
         if self._supervised is None:
@@ -85,6 +109,10 @@ def appraise(model: Model, questions: Questions) -> Iterator[tuple[slice, Apprai
     """The model's own tags against `questions`, a block of rows at a time."""
     for rows in blocks(len(questions), len(model.keys)):
         yield rows, Appraisal(model, model.profiles, questions[rows])
+
+
+def _match(features: Features) -> Array:
+    return np.stack([features["plain"], features["name"]], axis=-1)
 
 
 def _extra(rough: Array, taken: Array) -> Array:

@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from tagger.scoring.appraisal import appraise
-from tagger.scoring.arrays import Features, sigmoid, spaced
+from tagger.scoring.arrays import Array, Features, sigmoid, spaced
 from tagger.scoring.data import Questions
 from tagger.scoring.model import Model
 from tagger.scoring.network import Prior, blend
 from tagger.scoring.profiles import TRAITS
 
 _LEVELLING_ROWS = 500
+_FEWEST_FOR_A_USUAL_MATCH = 20
 
 
 def apply_prior(model: Model, prior: Prior, sample: Questions) -> Model:
@@ -27,7 +28,16 @@ def apply_prior(model: Model, prior: Prior, sample: Questions) -> Model:
     covering = prior.covering
     if covered and len(sample):
         covering = covering.shifted(_level(replace(model, similarity_network=covering), sample))
-    return replace(model, similarity_network=blend(covering, prior.standalone, covered))
+    network = blend(covering, prior.standalone, covered)
+    return replace(model, similarity_network=network, usual_match=_usual_match(model, sample))
+
+
+def _usual_match(model: Model, sample: Questions) -> Array:
+    if len(sample) < _FEWEST_FOR_A_USUAL_MATCH:
+        return model.usual_match
+    rows = sample[spaced(len(sample), _LEVELLING_ROWS)]
+    matches = np.concatenate([appraisal.best_match for _, appraisal in appraise(model, rows)])
+    return np.maximum(np.median(matches, axis=0), 0).astype(np.float32)
 
 
 def coverage_features(model: Model) -> Features:

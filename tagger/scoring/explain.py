@@ -8,6 +8,7 @@ from tagger.scoring.lexicon import wording_terms
 from tagger.scoring.model import Model
 from tagger.scoring.tags import Tag
 from tagger.scoring.terms import Terms, pack_terms, term
+from tagger.text.stopwords import is_content
 from tagger.text.words import words
 
 _LEARNED_SCALE = 8.0  # brings a strong learned term level with a word of the tag's name
@@ -25,7 +26,15 @@ def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> l
     language = model.site.language
     terms = Terms.unpack([pack_terms(title, body, language)])
     present = set((terms.codes >> 1).tolist())
-    weights = _learned_weights(model, fitted, terms)
+    # The regression weighs "than" and "2033" too, but those explain nothing to a reader.
+    content = {
+        term(w.surface, language)
+        for w in words(f"{title} {body}", language)
+        if is_content(w.surface, language)
+    }
+    weights = {
+        code: value for code, value in _learned_weights(model, fitted, terms).items() if code in content
+    }
     for wording in (tag.name, *tag.keywords):
         codes = wording_terms(wording, language)
         for code in (found := present.intersection(codes)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 from scipy import sparse
 
 from tagger.scoring.adapting import adapt
@@ -58,7 +59,9 @@ def fit(
     profiles, contest = place_tags(site, tags, names, tag_vectors)
     prior = prior or shipped_prior()
     digests = key_digests(tags), wording_digests(tags)
-    model = Model(*digests, site, contest, profiles, prior.standalone, prior.supervised, lessons=None)
+    model = Model(
+        *digests, site, contest, profiles, prior.standalone, prior.supervised, None, np.zeros(2, np.float32)
+    )
     model = apply_prior(model, prior, sample)
     if not len(labelled) or not tags:
         return model

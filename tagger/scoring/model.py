@@ -14,7 +14,7 @@ from tagger.scoring.profiles import Contest, Profiles
 from tagger.scoring.site import Site
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Model:
     similarity_network: Network
     supervised_network: Network
     lessons: Lessons | None
+    usual_match: Array  # how near a typical question's nearest tag name is; zeros where that is unknown
 
     def to_arrays(self) -> dict[str, Array]:
         return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))

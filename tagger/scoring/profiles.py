@@ -54,7 +54,7 @@ class Profiles:
     traits: Array  # see TRAITS
     lexicon: Lexicon
     exclusions: Lexicon  # of negative keywords
-    other_senses: Array  # the vectors of negative phrases
+    other_senses: Array  # the direction of each negative keyword, less what it shares with its tag
     sense_rows: Array  # (tags, MAX_NEGATIVE_PHRASES) rows of `other_senses`, or -1
 
     def __len__(self) -> int:
@@ -118,7 +118,7 @@ def place_tags(
         np.stack([traits[name] for name in TRAITS], axis=1).astype(np.float32),
         lexicon,
         Lexicon.build([tag.negative_keywords for tag in tags], site.language, site.sample_terms),
-        *_other_senses(tags, tag_vectors, len(site.origin)),
+        *_other_senses(tags, tag_vectors, site.origin),
     )
     return profiles, contest
 
@@ -183,11 +183,13 @@ def _survey_words(site: Site, lexicon: Lexicon, centred_names: Array) -> tuple[S
     return sparse.vstack(bonus, format="csr"), mentions
 
 
-def _other_senses(tags: Sequence[Tag], tag_vectors: TagVectors, dimensions: int) -> tuple[Array, Array]:
+def _other_senses(tags: Sequence[Tag], tag_vectors: TagVectors, origin: Array) -> tuple[Array, Array]:
     vectors: list[Array] = []
     rows = np.full((len(tags), MAX_NEGATIVE_PHRASES), -1, np.int32)
     for index, tag in enumerate(tags):
         for place, phrase in enumerate(negative_phrases(tag)):
             rows[index, place] = len(vectors)
-            vectors.append(tag_vectors[phrase])
-    return rounded(np.array(vectors, np.float32).reshape(-1, dimensions)), rows
+            # Without the name's part, so that being near the tag is never an objection.
+            shared = np.linalg.qr(np.stack([tag_vectors[tag.name], origin], axis=1))[0]
+            vectors.append(tag_vectors[phrase] - shared @ (shared.T @ tag_vectors[phrase]))
+    return rounded(unit(np.array(vectors, np.float32).reshape(-1, len(origin)))), rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagger.scoring.arrays import Array, Features, lengths, pair_dots, pick, top
+from tagger.scoring.arrays import Array, Features, lengths, pair_dots, pick, top, unit
 from tagger.scoring.data import Questions
 from tagger.scoring.profiles import TRAITS, Contest, Profiles, word_bonus
 from tagger.scoring.site import Site
@@ -11,8 +11,8 @@ from tagger.scoring.terms import Terms
 SHORTLIST = 24
 
 _EXCLUDED = 6.0  # log-odds lost when a negative keyword is in the text
-_OTHER_SENSE = 30.0  # and per unit of encoder range by which a negative phrase is too near
-_SAFE_MARGIN = 0.08  # how much nearer than its negative phrases a tag must be to lose nothing
+# A question's cosine to a negative keyword's direction, at which it starts to lose, and has lost as much.
+_OTHER_SENSE = 0.16, 0.26
 
 
 class Rivals:
@@ -77,18 +77,18 @@ class Similarity:
             "sample_size": np.array(sample_size / (sample_size + 100)),
         }
 
-    def objection(self, columns: Array, cosine: Array) -> Array | float:
+    def objection(self, columns: Array) -> Array | float:
         """The log-odds that negative keywords take away."""
         senses = self.profiles.other_senses
         if not len(senses):
             return 0.0
         excluded = pick(self.profiles.exclusions.match(self.terms)[1], columns) > 0.99
         rows = self.profiles.sense_rows[columns].reshape(len(columns), -1)
-        cosines = np.where(rows < 0, -1, pair_dots(self.vectors, senses, np.maximum(rows, 0)))
-        nearer = (cosines.reshape(*columns.shape, -1).max(axis=2) - cosine) / self.site.encoder_range
-        objection: Array = np.maximum(
-            excluded * _EXCLUDED, np.minimum(_OTHER_SENSE * (nearer + _SAFE_MARGIN), _EXCLUDED)
+        cosines = np.where(
+            rows < 0, -1, pair_dots(unit(self.vectors - self.site.origin), senses, np.maximum(rows, 0))
         )
+        by_meaning = np.interp(cosines.reshape(*columns.shape, -1).max(axis=2), _OTHER_SENSE, (0, 1))
+        objection: Array = _EXCLUDED * np.maximum(excluded, by_meaning)
         return objection.astype(np.float32)
 
     def _belonging(self) -> Array:

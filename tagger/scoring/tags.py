@@ -43,8 +43,8 @@ def positive_phrases(tag: Tag) -> list[str]:
 
 
 def negative_phrases(tag: Tag) -> list[str]:
-    """The senses that the tag does not have, such as "Apple fruit"."""
-    return [f"{tag.name} {keyword}" for keyword in tag.negative_keywords[:MAX_NEGATIVE_PHRASES]]
+    """The senses that the tag does not have, such as "fruit" for Apple."""
+    return list(tag.negative_keywords[:MAX_NEGATIVE_PHRASES])
 
 
 def name_vectors(tags: Sequence[Tag], tag_vectors: TagVectors, dimensions: int) -> Array:

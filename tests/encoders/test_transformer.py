@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from django.core.management import call_command
 from sentence_transformers import SentenceTransformer
 
+import questions
 import tagger
 from tagger import encoders
 from tagger.encoders import EncoderError, EncoderSpec, NotCompiled
@@ -130,3 +132,37 @@ def test_other_languages_get_the_multilingual_model(configure, settings, languag
     configure(ENCODER=None)
     settings.LANGUAGE_CODE = language
     assert tagger.suggest(title, source=stocked(HOSTS["demo"]).source)[0].name == "Volcano"
+
+
+@pytest.fixture
+def demo(db, configure):
+    configure(ENCODER=None)
+    folder = Path(questions.__file__).with_name("demo")
+    call_command("import_tags", folder / "tags.csv", verbosity=0)
+    call_command("import_questions", folder / "questions.csv", verbosity=0)
+    tagger.train(HOSTS["demo"].source)
+    return HOSTS["demo"]
+
+
+def test_a_subject_without_a_tag_is_not_forced_into_the_nearest(demo):
+    tagger.retag(demo.source, inline=True)
+    eruptions = demo.source.questions().filter(title__icontains="erupt")
+    assert len(eruptions) >= 3
+    assert [question.title for question in eruptions if demo.names(question)] == []
+
+
+def test_negative_keywords_work_by_meaning_and_an_unrelated_one_changes_nothing(demo):
+    def confidence(name, title):
+        return {s.name: s.confidence for s in tagger.suggest(title, source=demo.source, top=30)}[name]
+
+    cases = [
+        ("Climate", "Will 2030 be the hottest year on record?"),
+        ("Python", "What does a ball python eat?"),
+    ]
+    python = demo.make_tag("Python")
+    before = [confidence(*case) for case in cases]
+    tagger.configure_tag(demo.tag("Climate"), negative_keywords=["pizza"])
+    tagger.configure_tag(python, negative_keywords=["snake"])
+    after = [confidence(*case) for case in cases]
+    assert after[0] == pytest.approx(before[0], abs=0.05)
+    assert after[1] < before[1] / 4

@@ -13,6 +13,7 @@ from typing import Any
 from django.db import OperationalError, connections, transaction
 from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import Now
+from threadpoolctl import threadpool_limits
 
 from tagger.encoders import EncoderError
 from tagger.models import Run, RunBatch
@@ -83,7 +84,7 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
         # While one thread waits for the database, another encodes or scores.
         helpers = 0 if connections[source.db].in_atomic_block else thread_count()
         while open_batches(source).filter(run=run).exists():
-            with ThreadPoolExecutor(helpers or 1) as pool:
+            with threadpool_limits(1), ThreadPoolExecutor(helpers or 1) as pool:
                 others = [pool.submit(on_own_connections, work) for _ in range(helpers)]
                 work()
             for other in others:
