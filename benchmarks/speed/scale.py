@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +92,62 @@ def saves_during_a_run(rows: Rows) -> None:
             runs.sql("TRUNCATE tagger_questionvector")
 
 
+def database_share(rows: Rows, size: int) -> None:
+    """The machine's processor time, less this process's, is PostgreSQL's."""
+    import tagger
+    from benchmarks.speed import runs, synthetic
+
+    def busy() -> float:
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+    def measure(label: str, count: int) -> None:
+        machine, own = busy(), time.process_time()
+        runs.inline_rate()
+        own = time.process_time() - own
+        show(
+            label,
+            f"worker {1e6 * own / count:.0f} µs, PostgreSQL {1e6 * (busy() - machine - own) / count:.0f} µs",
+        )
+
+    runs.forget_machine_tags(and_vectors=True)
+    measure("Processor time a question, no vectors stored", len(rows))
+    synthetic.grow(len(rows), size)
+    tagger.train()
+    runs.forget_machine_tags(and_vectors=False)
+    measure("  stored vectors, every tag still to write", size)
+    measure("  stored vectors, when nothing changes", size)
+
+
+def labels(rows: Rows, size: int) -> None:
+    """Training as a worker does it, on ten times the labels, and then among `size` questions."""
+    from questions.models import Question, Tag
+
+    import tagger
+    from benchmarks.speed import runs
+
+    names = sorted({name for row in rows for name in row["tags"]})
+    tags = {tag.name: tag.pk for tag in Tag.objects.bulk_create(Tag(name=name) for name in names)}
+    pks = list(Question.objects.order_by("pk").values_list("pk", flat=True))
+    tagger.train(everything=True)
+    for count in (700, 7_000):
+        tagger.import_tags(None, {pks[n]: [tags[name] for name in rows[n]["tags"]] for n in range(count)})
+        runs.sql("TRUNCATE tagger_outboxentry, tagger_modelversion; ANALYZE")
+        show(f"Training on {count:,} labels, vectors stored", f"{seconds_of(tagger.train):.1f} s")
+    runs.sql(
+        f"""DROP INDEX question_search; TRUNCATE tagger_modelversion;
+        INSERT INTO questions_question (public_id, title, body, created, modified)
+        SELECT 'copy ' || n || ' ' || id, title, body, created, created
+        FROM questions_question, generate_series(1, {size // len(rows)}) AS n; ANALYZE"""
+    )
+    done = manage("shell", "-c", "import tagger; tagger.train()")
+    label = f"The same among {Question.objects.count():,} questions, never read before"
+    show(label, f"{done.seconds:.0f} s, {done.peak_megabytes:.0f} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["archive", "vocabulary"])
+    parser.add_argument("part", choices=["archive", "vocabulary", "database", "labels"])
     parser.add_argument("dataset", type=Path, help="A folder with questions.jsonl.")
     parser.add_argument("--size", type=int, default=100_000, help="The backfill is over ten times as many.")
     options = parser.parse_args()
@@ -102,8 +156,13 @@ def main() -> None:
         from questions.models import Question
 
         Question.objects.bulk_create(Question(title=row["title"], body=row["body"]) for row in rows)
+        if options.part == "labels":
+            labels(rows, 10 * options.size)
+            return
         cold = cold_rate(rows, 200)
-        if options.part == "vocabulary":
+        if options.part == "database":
+            database_share(rows, options.size)
+        elif options.part == "vocabulary":
             show("  share of the rate with 200 tags", f"{cold_rate(rows, 20_000) / cold:.2f}")
         else:
             stored_vectors(rows, options.size, cold)

@@ -39,7 +39,8 @@ def grow(originals: int, total: int) -> None:
     ]
     readings = embedder.read(texts)
     vectors = store.unpack([reading.vector for reading in readings])
-    sql("DROP INDEX IF EXISTS question_search")  # the demo's text search would take most of the set-up
+    # The indexes for search and similar questions would take most of the set-up. Runs read neither.
+    sql(f"DROP INDEX IF EXISTS question_search, tagger_similar_{embedder.record_id}")
     sql(
         f"""INSERT INTO questions_question (public_id, title, body, created, modified)
         SELECT 'copy ' || n, title, body || ' ' || n, created, created

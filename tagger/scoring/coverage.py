@@ -37,7 +37,8 @@ def _usual_match(model: Model, sample: Questions) -> Array:
         return model.usual_match
     rows = sample[spaced(len(sample), _LEVELLING_ROWS)]
     matches = np.concatenate([appraisal.best_match for _, appraisal in appraise(model, rows)])
-    return np.maximum(np.median(matches, axis=0), 0).astype(np.float32)
+    usual: Array = np.maximum(np.median(matches, axis=0), 0).astype(np.float32)
+    return usual
 
 
 def coverage_features(model: Model) -> Features:
