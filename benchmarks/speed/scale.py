@@ -121,10 +121,9 @@ def database_share(rows: Rows, size: int) -> None:
 
 def labels(rows: Rows, size: int) -> None:
     """Training as a worker does it, on ten times the labels, and then among `size` questions."""
-    from questions.models import Question, Tag
-
     import tagger
     from benchmarks.speed import runs
+    from questions.models import Question, Tag
 
     names = sorted({name for row in rows for name in row["tags"]})
     tags = {tag.name: tag.pk for tag in Tag.objects.bulk_create(Tag(name=name) for name in names)}
