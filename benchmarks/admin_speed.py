@@ -138,7 +138,7 @@ def measure_all(run_id: int) -> None:
     from django.urls import reverse
 
     from questions.models import Question
-    from tagger.models import TagProfile
+    from tagger.models import TagProfile, Topic
     from tagger.pipeline.visibility import Viewer
     from tagger.sources import get_source
 
@@ -181,6 +181,10 @@ def measure_all(run_id: int) -> None:
         "Bulk runs": get("runs"),
         "The report of a run over everything": get("run", run_id),
         "Model versions": get("versions"),
+        "Topics": get("topics"),
+        "  the first of them": get("topic", Topic.objects.earliest("pk").pk),
+        "The map's points": get("topic_map_points"),
+        "Audit": get("audit"),
     }
     print(f"\nA moderator who sees {viewer.questions().count():,} questions, {waiting.count():,} suggestions")
     print(f"{'':<44}{'median ms':>10}{'p95 ms':>10}{'queries':>10}")
@@ -227,6 +231,8 @@ def measure_both() -> None:
     from tagger.sources import get_source
 
     source, oldest = get_source(), timezone.now() - timedelta(days=900)
+    for command in ("tagger_topics", "tagger_map", "tagger_audit"):
+        manage(command)
     run = tagger.retag(dry_run=True, inline=True, user="admin")
     measure_all(run.pk)
     with patch.object(source, "visible_to", lambda user: source.questions().filter(created__gt=oldest)):

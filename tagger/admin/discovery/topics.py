@@ -56,7 +56,7 @@ def topics(page: Page) -> HttpResponse:
         "discovery/topics.html",
         _("Topics"),
         job=records.pending(page.source, records.TOPICS),
-        cards=_cards(page, [each for each in current if each.topic.status == Topic.Status.PROPOSED]),
+        cards=_cards(page, [each for each in current if each.topic.status == Topic.Status.PROPOSED], current),
         compared=[(each, matches[each.topic.pk]) for each in sorted(current, key=lambda each: -each.size)],
         dismissed=showing.show(viewer, dismissed),
         may_create=_may_create(page),
@@ -69,7 +69,9 @@ def topic(page: Page, topic_id: int) -> HttpResponse:
     shown = _find(page, topic_id)
     if shown is None:
         raise Http404
-    (card,) = _cards(page, [shown], QUESTIONS_LISTED)
+    (card,) = _cards(
+        page, [shown], showing.show(page.viewer, showing.current_topics(page.viewer)), QUESTIONS_LISTED
+    )
     return page.render(
         "discovery/topic.html", shown.name, tab="topics", card=card, may_create=_may_create(page)
     )
@@ -147,9 +149,11 @@ def _may_create(page: Page) -> bool:
     return may_add and page.may("change_tagprofile") and not page.is_shadow
 
 
-def _cards(page: Page, chosen: list[showing.Shown], count: int = showing.EXAMPLES) -> list[Card]:
+def _cards(
+    page: Page, chosen: list[showing.Shown], current: list[showing.Shown], count: int = showing.EXAMPLES
+) -> list[Card]:
     examples = showing.examples(page.viewer, [each.topic for each in chosen], count)
-    growth = showing.growth(page.viewer, showing.current_topics(page.viewer))
+    growth = showing.growth(current)
     return [
         Card(each, list(examples[pk].items()), _bars(growth[pk].periods), growth[pk].ratio)
         for each in chosen

@@ -50,7 +50,8 @@ class Command(VocabularyCommand):
             self.note("There are no questions with text.")
         elif not everything:
             self.note(f"Proposing {len(chosen)} of {len(topics)} topics. --all prints every one.")
-        shown, growth = showing.show(viewer, chosen), showing.growth(viewer, topics)
+        current = showing.show(viewer, topics)
+        shown, growth = [each for each in current if each.topic in chosen], showing.growth(current)
         titles = showing.examples(viewer, chosen)
         for each in shown:
             write = self._write_line if options["format"] == "jsonl" else self._write_text

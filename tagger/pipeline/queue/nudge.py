@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 DRAIN, RUN, JOBS, SWEEP = "drain", "run", "jobs", "sweep"
 BROKER_TIMEOUT_SECONDS = 2
-EXIT_WAIT_SECONDS = 0.5
+EXIT_WAIT_SECONDS = 0.9
 
 
 def nudge(work: str, db: str) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, F, QuerySet, Window
+import numpy as np
+from django.db.models import Aggregate, Count, F, QuerySet, TextField, Window
 from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
 
@@ -20,6 +22,7 @@ from tagger.pipeline.vocabulary.records import topics_of
 EXAMPLES, PERIODS, RECENT_PERIODS, TAGS_COMPARED = 3, 12, 3, 3
 #: For a viewer who sees only some of the site, a topic needs this many of those.
 FEWEST_VISIBLE = 3
+_DAY_ZERO = date(2000, 1, 1)
 
 
 class Growth(NamedTuple):
@@ -35,6 +38,8 @@ class Shown(NamedTuple):
     keywords: list[str]
     size: int
     tag: Tag | None
+    #: The day on which each of its dated questions was asked, counted from `_DAY_ZERO`.
+    days: list[int]
 
 
 class Match(NamedTuple):
@@ -63,15 +68,19 @@ def hidden_words(viewer: Viewer, witnesses: Sequence[Mapping[str, list[str]]]) -
 
 def show(viewer: Viewer, topics: Iterable[Topic]) -> list[Shown]:
     topics = list(topics)
-    sizes = dict(members_of(viewer, topics).values_list("topic").annotate(Count("item")))
+    # One pass over the members, and a row for each topic: a large site has a hundred thousand.
+    day = f"'{_DAY_ZERO}'::date"
+    days = Aggregate("asked", template=f"json_agg(%(expressions)s - {day})::text", output_field=TextField())
+    rows = members_of(viewer, topics).values_list("topic").annotate(days=days)
+    members = {topic: json.loads(listed) for topic, listed in rows}
     shown = []
     for topic, hidden in zip(topics, hidden_words(viewer, [t.witnesses for t in topics]), strict=True):
-        if sizes.get(topic.pk, 0) >= (1 if viewer.sees_all else FEWEST_VISIBLE):
+        own = members.get(topic.pk, [])
+        if len(own) >= (1 if viewer.sees_all else FEWEST_VISIBLE):
             keywords = [word for word in topic.keywords if word not in hidden]
             name = next(iter(keywords), _("Unnamed")) if topic.name in hidden else topic.name
-            shown.append(
-                Shown(topic, name, keywords, sizes[topic.pk], viewer.catalog.by_id.get(topic.tag_id or 0))
-            )
+            tag = viewer.catalog.by_id.get(topic.tag_id or 0)
+            shown.append(Shown(topic, name, keywords, len(own), tag, [day for day in own if day is not None]))
     return shown
 
 
@@ -88,20 +97,18 @@ def examples(viewer: Viewer, topics: Iterable[Topic], count: int = EXAMPLES) -> 
     return found
 
 
-def growth(viewer: Viewer, topics: Iterable[Topic]) -> dict[int, Growth]:
+def growth(shown: Sequence[Shown]) -> dict[int, Growth]:
     """By topic id, over equal periods from the first question of these topics to the last."""
-    days = list(
-        members_of(viewer, topics).exclude(asked=None).values_list("topic", "asked").annotate(Count("item"))
-    )
     found: dict[int, Growth] = defaultdict(lambda: Growth([], None))
-    dates = [day for _topic, day, _count in days]
-    if len(set(dates)) < 2:
+    dated = [each for each in shown if each.days]
+    ends = {end(each.days) for each in dated for end in (min, max)}
+    if len(ends) < 2:
         return found
-    first = min(dates)
-    length = ((max(dates) - first).days + 1) / PERIODS
-    counts: dict[int, list[int]] = defaultdict(lambda: [0] * PERIODS)
-    for topic, day, count in days:
-        counts[topic][int((day - first).days / length)] += count
+    first, length = _DAY_ZERO + timedelta(days=min(ends)), (max(ends) - min(ends) + 1) / PERIODS
+    counts = {
+        each.topic.pk: np.histogram(each.days, PERIODS, (min(ends), max(ends) + 1))[0].tolist()
+        for each in dated
+    }
     site = [sum(column) for column in zip(*counts.values(), strict=True)]
     site_ratio = (sum(site[-RECENT_PERIODS:]) + 1) / (sum(site[:-RECENT_PERIODS]) + 1)
     starts = [first + timedelta(days=int(period * length)) for period in range(PERIODS)]
