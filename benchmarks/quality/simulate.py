@@ -20,6 +20,7 @@ SEEDS = range(3)
 NO_ROWS = np.arange(0)
 _ROUND = 25  # questions reviewed between two fits
 _QUEUE = 1_000
+_NO_DOUBT = np.full(2, 1e-6)  # a usual match that every question exceeds
 
 
 def _quality(model: Model, new: Corpus) -> dict[str, float]:
@@ -153,9 +154,7 @@ def gaps(data: Path) -> Iterator[Row]:
                     fit_site(history, tagged[spaced(len(tagged), count)]),
                     new[np.flatnonzero(~new.truth.any(axis=1))],
                 )
-                for found, variant in zip(
-                    best, [replace(model, usual_match=np.zeros(2)), model], strict=True
-                ):
+                for found, variant in zip(best, [replace(model, usual_match=_NO_DOUBT), model], strict=True):
                     found += score(variant, orphans).confidence[:, :1].ravel().tolist()
             shares = [f"{np.mean(np.array(found) >= APPLY_THRESHOLD):.2f}" for found in best if found]
             row[f"{count} labels"] = " → ".join(shares)

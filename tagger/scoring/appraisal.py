@@ -90,8 +90,8 @@ class Appraisal:
             doubt = np.interp(features["reference_lead"], _BEHIND_EVERYDAY_SUBJECTS, (1, 0))
         doubt *= 1 - np.minimum(features["anywhere"], 1)
         doubt *= np.interp(features.get("nearness", 0), _NEAR_AN_EXAMPLE, (1, 0))
-        # Full doubt brings any confidence just under the suggest threshold, and keeps the tags' order.
-        lost: Array = (doubt * (0.98 * np.maximum(verdict.logits, 0) + 1.2)).astype(np.float32)
+        # Full doubt brings any confidence down to a weak suggestion, and keeps the tags' order.
+        lost: Array = (doubt * (0.98 * np.maximum(verdict.logits, 0) + 1.05)).astype(np.float32)
         return lost
 
     def _with_labels(self, verdict: Verdict, fitted: Array) -> Verdict:
