@@ -20,7 +20,7 @@ def map_of(viewer: Viewer) -> dict[str, list[dict[str, Any]]]:
     titles = viewer.titles(key for _, key, *_ in rows)
     items = [item for item, key, *_ in rows if key in titles]
 
-    shown = showing.show(viewer, showing.current_topics(viewer))
+    shown = showing.show(viewer, showing.current_topics(viewer), among=items)
     places = {each.topic.pk: place for place, each in enumerate(shown)}
     members = showing.members_of(viewer, [each.topic for each in shown]).filter(item__in=items)
     topics = {item: [places[topic]] for item, topic in members.values_list("item", "topic")}

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Aggregate, Count, F, QuerySet, TextField, Window
+from django.db.models import Aggregate, Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
 
@@ -66,12 +66,14 @@ def hidden_words(viewer: Viewer, witnesses: Sequence[Mapping[str, list[str]]]) -
     return [{word for word, keys in own.items() if visible.isdisjoint(keys)} for own in witnesses]
 
 
-def show(viewer: Viewer, topics: Iterable[Topic]) -> list[Shown]:
+def show(viewer: Viewer, topics: Iterable[Topic], among: Sequence[int] | None = None) -> list[Shown]:
+    """With `among`, only the questions with those item ids count."""
     topics = list(topics)
     # One pass over the members, and a row for each topic: a large site has a hundred thousand.
     day = f"'{_DAY_ZERO}'::date"
     days = Aggregate("asked", template=f"json_agg(%(expressions)s - {day})::text", output_field=TextField())
-    rows = members_of(viewer, topics).values_list("topic").annotate(days=days)
+    counted = members_of(viewer, topics).filter(Q() if among is None else Q(item__in=among))
+    rows = counted.values_list("topic").annotate(days=days)
     members = {topic: json.loads(listed) for topic, listed in rows}
     shown = []
     for topic, hidden in zip(topics, hidden_words(viewer, [t.witnesses for t in topics]), strict=True):
