@@ -1,4 +1,4 @@
-"""Turn the host's signals into outbox rows. They only enqueue, and never raise."""
+"""Turn the host's signals into outbox rows. They decide nothing, and never raise."""
 
 from __future__ import annotations
 

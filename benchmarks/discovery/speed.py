@@ -16,6 +16,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
+from benchmarks.speed.scratch import read_rows
 from tagger import encoders
 
 ROOT = Path(__file__).parents[2]
@@ -69,14 +70,10 @@ def site_of(rows: Iterable[Row], language: str) -> Iterator[Site]:
         yield site
 
 
-def read_rows(folder: Path) -> list[Row]:
-    return list(map(json.loads, (folder / "questions.jsonl").read_bytes().splitlines()))
-
-
 def beside_turftopic(data: Path, python: str) -> None:
     table = []
     for name in DATA_SETS:
-        rows, language = read_rows(data / name), corpus.LANGUAGES.get(name, "en")
+        rows, language = read_rows(data / name / "questions.jsonl"), corpus.LANGUAGES.get(name, "en")
         with site_of(rows, language.replace("zh", "zh-hans")) as site:
             ours = site.manage("tagger_topics", "--count", COUNT, "--format", "jsonl")
         topic_of = {key: n for n, line in enumerate(ours.lines) for key in json.loads(line)["questions"]}
@@ -109,7 +106,11 @@ def beside_turftopic(data: Path, python: str) -> None:
 def at_scale(data: Path, size: int) -> None:
     """Each question is a real one with another's title after its body, so that no two share a vector."""
     real, chance = (
-        [row for name in ("gjopen", "se-robotics", "se-cooking") for row in read_rows(data / name)],
+        [
+            row
+            for name in ("gjopen", "se-robotics", "se-cooking")
+            for row in read_rows(data / name / "questions.jsonl")
+        ],
         random.Random(0),
     )
     rows = (

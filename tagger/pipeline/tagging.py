@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from django.db import transaction
 
 from tagger.conf import SHADOW
-from tagger.models import Item
 from tagger.models.sql import give_way
 from tagger.pipeline import rules
 from tagger.pipeline.encoding.embedding import Tick
 from tagger.pipeline.engine import Engine, Verdict
-from tagger.pipeline.items import forget_deleted
+from tagger.pipeline.items import forget_deleted, items_of
 from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.rules import Entry, Proposal, Sheet
 from tagger.sources import read_texts
@@ -49,10 +48,8 @@ def tag_questions(
     source = engine.source
     texts = read_texts(source, keys)
     outcome = Outcome(failed=texts.failed)
-    items = Item.objects.using(source.db).filter(source=source.name)
-    scored = dict(
-        items.filter(key__in=[k for k in keys if k not in rescore]).values_list("key", "scored_digest")
-    )
+    items = items_of(source).filter(key__in=[key for key in keys if key not in rescore])
+    scored = dict(items.values_list("key", "scored_digest"))
     due = {key: text for key, text in texts.found.items() if scored.get(key) != text.digest}
     tag_keys = None if only is None else {tag.key for tag in engine.tags if tag.id in only}
     readings = engine.embedder.read(list(due.values()), tick=tick)
