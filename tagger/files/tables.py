@@ -2,7 +2,6 @@
 
 import csv
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -12,10 +11,11 @@ from typing import Any
 from tagger.files.cells import from_spreadsheet_cell
 from tagger.files.columns import Columns, Record
 from tagger.files.errors import FileError, excerpt
+from tagger.files.workbook_limits import check_workbook
 
 HEADER_SEARCH_ROWS = 30
 MAX_CELL_LENGTH = 10_000_000
-MAX_WORKBOOK_BYTES = 2 * 2**30
+MAX_HEADER_COLUMNS = 1_000
 # The first occurs in no file. It wins for a single column, whose commas are then text.
 DELIMITERS = "\x1f,\t;|"
 
@@ -65,16 +65,23 @@ def workbook_records(path: Path, sheet_name: str | None, columns: Columns) -> It
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise FileError(f"{path}: the workbook unpacks to more than 2 GB. Save it as CSV.")
+        check_workbook(path, MAX_CELL_LENGTH)
         with warnings.catch_warnings(action="ignore"):  # about styles and other parts that aren't read
             workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)
         with closing(workbook):
             sheet, line = _sheet_and_header_line(path, workbook.worksheets, sheet_name, columns)
-            rows = islice(_sheet_rows(sheet), line - 1, None)
+            # Cells beyond the header are never read, and openpyxl would pad each row up to its last one.
+            header = next(islice(_sheet_rows(sheet), line - 1, None), (line, []))[1]
+            width = max((i for i, name in enumerate(header, 1) if _filled([name])), default=1)
+            if width > MAX_HEADER_COLUMNS:
+                raise FileError(f"{path}: the header reaches past column {MAX_HEADER_COLUMNS:,}.")
+            rows = islice(_sheet_rows(sheet, width), line - 1, None)
             yield from _records(f"{path}, sheet {sheet.title!r}, row", rows, columns, ragged=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+    except (FileError, MemoryError):
+        raise
+    except Exception as error:  # zipfile, zlib and openpyxl each fail in many ways on a damaged file
+        if isinstance(error, OSError) and error.filename:
+            raise
         raise FileError(
             f"{path}: not an xlsx workbook, or a damaged or password-protected one ({error})."
         ) from None
@@ -96,12 +103,16 @@ def _sheet_and_header_line(
     return sheet, headers[sheet][0]
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _sheet_rows(sheet: Any, width: int | None = None) -> Iterator[Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+    for number, cells in enumerate(sheet.iter_rows(max_col=width, values_only=True), 1):
+        is_blank = cells.count(None) == len(cells)
+        yield (
+            number,
+            [] if is_blank else [unescape(cell) if isinstance(cell, str) else cell for cell in cells],
+        )
 
 
 def _best_header(rows: list[Row], columns: Columns) -> Row:

@@ -15,6 +15,8 @@ MAX_RAW_CHARACTERS = 200_000
 # Repeats are bounded, so that unclosed markup costs linear time. A pattern runs only where its cue occurs.
 _MARKUP = [
     ("data:", re.compile(r"\(?data:[\w/+.-]{1,60};base64,[\w+/=]*\)?")),
+    # No character has such a number, and Python refuses to convert one of over 4,300 digits.
+    ("&#", re.compile(r"&#\d{100,};?")),
     ("<!--", re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)),
     ("</", re.compile(r"<(script|style|svg)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)),
     ("<", re.compile(r"</?[a-zA-Z][\w:-]{0,30}(?:\s[^<>]{0,2000})?/?>")),

@@ -1,12 +1,14 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tagger.scoring import pack_terms
 from tagger.text.cleanup import MAX_BODY_CHARACTERS, clean
+from tagger.text.words import words
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "kept"),
     [
         ("## Will **oil** rise?", "Will oil rise?"),
         ("See [the report](https://example.com/a_(b)) now", "See the report now"),
@@ -18,13 +20,59 @@ from tagger.text.cleanup import MAX_BODY_CHARACTERS, clean
         ("ＧＤＰ\0growth\ud800", "GDP growth"),
     ],
 )
-def test_markup_goes_and_words_stay(text, words):
-    assert clean(text) == words
+def test_markup_goes_and_words_stay(text, kept):
+    assert clean(text) == kept
 
 
 @pytest.mark.parametrize("piece", ["<a ", "](", "<script>", "<!--", "[", "&", "data:"])
 def test_endless_markup_is_cut_to_the_limit(piece):
     assert len(clean(piece * 1_000_000 + "</")) <= MAX_BODY_CHARACTERS
+
+
+PIECES = [
+    "&#",
+    "&#x",
+    "1" * 4301,
+    "&amp;",
+    ";",
+    "<",
+    ">",
+    "<a ",
+    "</",
+    "<!--",
+    "<![",
+    "](",
+    ")",
+    "`",
+    "\n",
+    "\0",
+    "\ud800",
+]
+PIECES += [
+    "İ",
+    "ﷺ",
+    "日本語",
+    "ไทย",
+    "\u0301",
+    "\u200d",
+    "U.S.",
+    "C++",
+    "data:a;base64,",
+    "://",
+    "&#0;",
+    "&#xD800;",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(st.characters(), max_size=3)).map("".join),
+    st.sampled_from(["en", "tr", "ja"]),
+)
+@example("&#" + "1" * 4301, "en")
+def test_no_text_fails_on_its_way_to_words(text, language):
+    cleaned = clean(text)
+    assert isinstance(pack_terms(cleaned, cleaned, language), bytes)
+    assert all(cleaned[word.start : word.end] == word.surface for word in words(cleaned, language))
 
 
 @given(st.text(st.characters()))
