@@ -14,15 +14,8 @@ from tokenizers import Tokenizer
 
 from tagger.encoders import legibility, quantize
 from tagger.encoders.base import unit
-from tagger.encoders.transformer import (
-    GRAPH,
-    LEGIBILITY,
-    TOKENIZER,
-    Manifest,
-    open_model,
-    open_session,
-    run_session,
-)
+from tagger.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest, checksums
+from tagger.encoders.transformer import open_model, open_session, run_session
 
 # A graph must match the original on every probe, with a margin on average for texts unlike these.
 MIN_COSINE, MIN_MEAN_COSINE = 0.99, 0.994
@@ -77,7 +70,8 @@ def compile_model(name: str, revision: str | None, folder: Path) -> None:
         print(f"{name} does not export, so it runs on torch: {error}", file=sys.stderr)
         (folder / GRAPH).unlink(missing_ok=True)
         precision = "torch"
-    Manifest(name, revision, max_tokens, query, document, _is_english_only(tokenizer), precision).write(
+    english_only = _is_english_only(tokenizer)
+    Manifest(name, revision, max_tokens, query, document, english_only, precision, checksums(folder)).write(
         folder
     )
 

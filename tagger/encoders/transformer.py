@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,31 +15,10 @@ from tokenizers import Tokenizer
 
 from tagger.encoders import legibility
 from tagger.encoders.base import Encoded, Encoder, Vectors, unit
+from tagger.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest
 
-GRAPH, TOKENIZER, LEGIBILITY, MANIFEST = "model.onnx", "tokenizer.json", "legibility.npy", "manifest.json"
 # Tokenizing a whole body costs more than encoding its start. Tokens average four or five characters.
 CHARACTERS_PER_TOKEN = 8
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """What the compiler learnt about a model."""
-
-    model: str
-    revision: str
-    max_tokens: int
-    query_prompt: str
-    document_prompt: str
-    english_only: bool
-    #: "int8", "mixed" or "fp32"; "torch" for a model that doesn't export.
-    precision: str
-
-    @classmethod
-    def read(cls, folder: Path) -> Manifest:
-        return cls(**json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
-
-    def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
 
 
 def open_session(graph: Path) -> Any:

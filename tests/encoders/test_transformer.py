@@ -1,6 +1,5 @@
 """The real default encoders, and small models saved to a folder."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -79,9 +78,7 @@ def test_a_folder_with_prompts_runs_alike_compiled_and_on_torch(tmp_path):
     with pytest.raises(NotCompiled):
         encoders.load(spec, cache=tmp_path, wait=False)
     compiled = encoders.load(spec, cache=tmp_path)
-    [manifest] = tmp_path.glob("*/manifest.json")
-    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "precision": "torch"}))
-    plain = encoders.load(spec, cache=tmp_path)
+    plain = encoders.load(spec, cache=tmp_path, device="cpu:0")
     assert isinstance(plain, TorchEncoder)
     assert compiled.identity == plain.identity
     query, document = encoders.unit([original.encode_query("Oil"), original.encode_document("Oil")])
