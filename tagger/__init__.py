@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tagger.encoders import EncoderError
-    from tagger.pipeline.api import retag, undo
+    from tagger.pipeline.api import merge_tags, retag, undo
     from tagger.pipeline.bulk.reports import report_of
     from tagger.pipeline.bulk.runs import cancel, resume
     from tagger.pipeline.catalog import configure_tag
     from tagger.pipeline.decisions import Conflict, Refused, accept, reject
     from tagger.pipeline.drafts import Suggestion, suggest
-    from tagger.pipeline.imports import import_tags, machine_tags
+    from tagger.pipeline.imports import import_tags, machine_tags, rejected_tags
     from tagger.pipeline.learning.training import train
     from tagger.pipeline.moderation.authoring import similar_questions
     from tagger.pipeline.moderation.listing import list_suggestions
-    from tagger.pipeline.moderation.merging import merge_tags
     from tagger.pipeline.moderation.reasons import explain
     from tagger.pipeline.queue.draining import drain
     from tagger.pipeline.queue.outbox import is_pending
@@ -26,15 +25,14 @@ if TYPE_CHECKING:
 # Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
 _MODULES = {
     "encoders": ["EncoderError"],
-    "pipeline.api": ["retag", "undo"],
+    "pipeline.api": ["merge_tags", "retag", "undo"],
     "pipeline.catalog": ["configure_tag"],
     "pipeline.decisions": ["Conflict", "Refused", "accept", "reject"],
     "pipeline.drafts": ["Suggestion", "suggest"],
     "pipeline.queue.draining": ["drain"],
-    "pipeline.imports": ["import_tags", "machine_tags"],
+    "pipeline.imports": ["import_tags", "machine_tags", "rejected_tags"],
     "pipeline.moderation.authoring": ["similar_questions"],
     "pipeline.moderation.listing": ["list_suggestions"],
-    "pipeline.moderation.merging": ["merge_tags"],
     "pipeline.moderation.reasons": ["explain"],
     "pipeline.queue.outbox": ["is_pending"],
     "pipeline.bulk.reports": ["report_of"],
@@ -63,6 +61,7 @@ __all__ = [
     "merge_tags",
     "register",
     "reject",
+    "rejected_tags",
     "report_of",
     "resume",
     "retag",

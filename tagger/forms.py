@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db import router, transaction
+from django.utils.translation import gettext as _
 
-from tagger.pipeline.edits import apply_edit
+from tagger.pipeline import edits, first_tags, rules
+from tagger.pipeline.catalog import Tag
+from tagger.pipeline.rules import APPLIED, REJECTED, Entry
 from tagger.sources import Source, sources_of
 
 
@@ -19,6 +24,8 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
     A tag that a worker added while the form was open stays, and one that the person unticked is a rejection.
     """
 
+    #: For each tag field, the keys of the tags that it showed. The suggestions' script adds those that the
+    #: person confirmed or declined, under "<field>:confirmed" and "<field>:declined".
     tagger_shown = forms.CharField(widget=forms.HiddenInput, required=False, label="")
     #: Set it to the request's user, for the record of who decided.
     tagger_user: Any = None
@@ -33,15 +40,37 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         if not self.is_bound:
             self.initial["tagger_shown"] = json.dumps({name: self._shown(name) for name in self._tag_fields})
 
-    def _shown(self, name: str) -> list[str]:
-        """A tag that the view prefilled is not on the question yet, so submitting it adds it."""
-        ticked = {str(getattr(tag, "pk", tag)) for tag in self.initial.get(name) or ()}
-        return sorted(ticked & self._linked(name)) if ticked else []
+    def __getitem__(self, name: str) -> forms.BoundField:
+        """Offer no tag that would be refused. That depends on `tagger_user`, which is set late."""
+        field = self.fields.get(name)
+        if isinstance(field, forms.ModelChoiceField) and (barred := self._barred(name)):
+            choices = field.iterator(field)
+            choices.queryset = choices.queryset.exclude(pk__in=[tag.pk for tag in barred])
+            field.widget.choices = choices
+        return super().__getitem__(name)
 
-    def _linked(self, name: str) -> set[str]:
-        source = self._tag_fields[name][0]
-        links = [] if self._is_new else source.relation.read(source.db, [self.instance.pk])
-        return {str(tag) for _, tag in links}
+    @cached_property
+    def tagger_machine_tags(self) -> set[Any]:
+        """The primary keys of the question's tags that the tagger applied and nobody has reviewed."""
+        return {tag.pk for pairs in self._entries.values() for tag, entry in pairs if entry.state == APPLIED}
+
+    def tags_where(self, name: str, test: Callable[[Entry], bool]) -> list[Tag]:
+        return [tag for tag, entry in self._entries.get(name, ()) if test(entry)]
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        for name in self._tag_fields if self.is_bound else ():
+            chosen = self.cleaned_data.get(name) or ()
+            # A stale page sends back what it showed, which adds nothing.
+            barred = [tag for tag in self._barred(name) if tag.key not in (self._remembered(name) or ())]
+            wanted = {value if isinstance(value, str) else str(value.pk) for value in chosen}
+            is_names = any(isinstance(value, str) for value in chosen)
+            for tag in barred:
+                if (tag.name if is_names else tag.key) in wanted:
+                    message = _(
+                        "A moderator has rejected “%(name)s” for this question, so it can't be added."
+                    )
+                    self.add_error(name, ValidationError(message, "rejected", {"name": tag.name}))
 
     def save(self, commit: bool = True) -> Any:
         instance = super().save(commit=False)
@@ -64,32 +93,62 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
                 save_m2m()
         return instance
 
+    @cached_property
+    def _entries(self) -> dict[str, list[tuple[Tag, Entry]]]:
+        return {
+            name: [
+                (ledger.catalog.by_id[tag], entry)
+                for ledger, sheet in edits.read_sheets(sources, self.instance)
+                for tag, entry in sheet.entries.items()
+            ]
+            for name, sources in self._tag_fields.items()
+            if not self._is_new
+        }
+
+    def _barred(self, name: str) -> list[Tag]:
+        def is_barred(entry: Entry) -> bool:
+            return entry.state == REJECTED and rules.is_barred(entry, edits.person_of(self.tagger_user))
+
+        return self.tags_where(name, is_barred) if name in self._tag_fields else []
+
+    def _shown(self, name: str) -> list[str]:
+        """A tag that the view prefilled is not on the question yet, so submitting it adds it."""
+        ticked = set(edits.keys_of(self.initial.get(name) or ()))
+        return sorted(ticked & self._linked(name)) if ticked else []
+
+    def _linked(self, name: str) -> set[str]:
+        source = self._tag_fields[name][0]
+        links = [] if self._is_new else source.relation.read(source.db, [self.instance.pk])
+        return {str(tag) for _question, tag in links}
+
     def _save_tags(self, name: str, value: Any) -> None:
         sources = self._tag_fields[name]
         relation, db = sources[0].relation, sources[0].db
         if self.fields[name].disabled and not self._is_new:
             return
-        chosen = {str(tag.pk): tag for tag in relation.tags_from_form(db, value)}
-        remembered = None if self._is_new else self._remembered(name)
+        chosen = {str(tag.pk): tag for tag in relation.tags_from(db, value)}
+        remembered = set() if self._is_new else self._remembered(name)
         shown = self._linked(name) if remembered is None else remembered
+        confirmed, declined = (self._remembered(name, kind) or set() for kind in (":confirmed", ":declined"))
         # Links to rows that the field does not offer were never on the screen.
         offered = getattr(self.fields[name], "queryset", relation.tag_model._default_manager.all())
-        removed = list(offered.using(db).filter(pk__in=shown - chosen.keys()))
-        added = [tag for key, tag in chosen.items() if key not in shown]
-        apply_edit(
+        removed = list(offered.using(db).filter(pk__in=(shown | declined) - chosen.keys()))
+        added = [tag for key, tag in chosen.items() if key not in shown - confirmed]
+        first_tags.stop_expecting(self.instance, name)
+        edits.apply_edit(
             sources,
             self.instance,
             added,
             removed,
-            self.tagger_user,
+            edits.person_of(self.tagger_user),
             is_new=self._is_new,
             seen=remembered is not None,
         )
 
-    def _remembered(self, name: str) -> set[str] | None:
+    def _remembered(self, name: str, kind: str = "") -> set[str] | None:
         """None if the page did not send the hidden field back."""
         try:
-            keys = json.loads(self.cleaned_data["tagger_shown"])[name]
+            keys = json.loads(self.cleaned_data["tagger_shown"])[name + kind]
             return set(map(str, self._tag_fields[name][0].tag_pks(keys)))
         except (KeyError, TypeError, ValueError, RecursionError, ValidationError):
             return None

@@ -13,10 +13,12 @@ from django.core.exceptions import FieldDoesNotExist
 from django.db import connections, transaction
 from django.db.models import Model
 from django.db.models.constants import LOOKUP_SEP
-from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_delete
+from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_delete, pre_save
 
-from tagger.models import SourceState
-from tagger.pipeline.items import get_state
+from tagger.models import Item, SourceState
+from tagger.models.sql import is_lock_error, short_timeouts
+from tagger.pipeline import first_tags
+from tagger.pipeline.items import add_archived, get_state
 from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.queue.outbox import enqueue
 from tagger.sources import Source, all_sources
@@ -25,11 +27,14 @@ from tagger.sources.texts import relations_in
 
 logger = logging.getLogger(__name__)
 
+_LOADED = "_tagger_loaded"
+
 
 def connect_all() -> None:
     for source in all_sources():
         _connect(source=source)
     registered.connect(_connect)
+    pre_save.connect(_item_loaded, sender=Item)
 
 
 def mark_archives(*, using: str, **kwargs: Any) -> None:
@@ -47,8 +52,9 @@ def _harmless(db: str) -> Iterator[None]:
     try:
         with nullcontext() if connections[db].get_autocommit() else transaction.atomic(using=db):
             yield
-    except Exception:
-        logger.exception("Could not queue a question for tagging. The sweep will find it.")
+    except Exception as error:
+        if not is_lock_error(error):
+            logger.exception("Could not queue a question for tagging. The sweep will find it.")
 
 
 def _connect(*, source: Source, **kwargs: Any) -> None:
@@ -59,6 +65,7 @@ def _connect(*, source: Source, **kwargs: Any) -> None:
 
     with suppress(FieldDoesNotExist, TypeError):  # the system checks report these
         relation = source.relation
+        relation.extend_manager(first_tags.manager_mixin(source.tags_field))
         listen(post_save, _table_of(source), _question_saved, "saved")
         listen(pre_delete, _table_of(source), _question_deleted, "deleted")
         listen(pre_delete, relation.tag_model, _lock_before_deleting, "locked")
@@ -104,9 +111,24 @@ def _question_saved(
         for s in all_sources()
         if isinstance(instance, _table_of(s)) and s.db == using and _touches(s, "", update_fields)
     ]
-    if sources:
-        with _harmless(using):
-            enqueue(sources, [instance.pk])
+    if not sources:
+        return
+    # Loading a fixture sets the links on the same instance.
+    vars(instance)[_LOADED] = is_loaded = kwargs.get("raw", False)
+    with _harmless(using):
+        if is_loaded:
+            add_archived(sources, instance.pk)
+            return
+        enqueue(sources, [instance.pk])
+        if kwargs.get("created"):
+            first_tags.expect(instance, sources)
+
+
+def _item_loaded(*, instance: Item, raw: bool, using: str, **kwargs: Any) -> None:
+    """A fixture's own row replaces the one that loading its question has just made."""
+    if raw:
+        same = Item.objects.using(using).filter(source=instance.source, key=instance.key)
+        same.filter(seen=False).exclude(pk=instance.pk).delete()
 
 
 def _question_deleted(*, instance: Model, using: str, **kwargs: Any) -> None:
@@ -126,6 +148,8 @@ def _links_changed(
 ) -> None:
     relation = source.relation
     keys: Any = ()
+    if vars(instance).get(_LOADED):
+        return
     if isinstance(instance, _table_of(source)):
         if action == "pre_add" and pk_set and not relation.through._meta.auto_created:
             _skip_what_a_worker_added(source, instance, pk_set)
@@ -142,18 +166,20 @@ def _links_changed(
 
 def _skip_what_a_worker_added(source: Source, question: Model, missing: set[Any]) -> None:
     """For a custom through model Django looks and then inserts, so a worker's link in between would clash."""
-    with _harmless(source.db):
+    with _harmless(source.db), short_timeouts(source.db):
         Ledger(source, [source.key(question.pk)], lock=True)
         missing -= {tag for _, tag in source.relation.read(source.db, [question.pk])}
 
 
-def _link_saved(source: Source, *, instance: Model, **kwargs: Any) -> None:
+def _link_saved(source: Source, *, instance: Model, raw: bool, **kwargs: Any) -> None:
+    if raw:
+        return
     with _harmless(source.db):
         if all(getattr(instance, name) == value for name, value in source.relation.scope(source.db).items()):
             enqueue([source], [getattr(instance, source.relation.question_column)])
 
 
 def _related_changed(source: Source, path: str, *, instance: Model, **kwargs: Any) -> None:
-    if _touches(source, f"{path}{LOOKUP_SEP}", kwargs.get("update_fields")):
+    if not kwargs.get("raw") and _touches(source, f"{path}{LOOKUP_SEP}", kwargs.get("update_fields")):
         with _harmless(source.db):
             enqueue([source], source.questions().filter(**{path: instance.pk}).values_list("pk", flat=True))

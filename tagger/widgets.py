@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 
+from tagger.forms import TagDecisionsMixin
+from tagger.pipeline.rules import APPLIED, REJECTED, VERDICTS
 from tagger.sources import SourceRef, get_source
 
 
@@ -49,6 +52,19 @@ class SuggestionsField(forms.Field):
             "data-tags-field": form.add_prefix(self._tags_field or source.tags_field),
             "data-question": "" if instance is None or instance._state.adding else str(instance.pk),
         }
+        name = self._tags_field or source.tags_field
+        if isinstance(form, TagDecisionsMixin):
+            machine = form.tags_where(name, lambda entry: entry.state == APPLIED)
+            rejected = form.tags_where(name, lambda entry: VERDICTS.get(entry.state) == REJECTED)
+            known = {
+                "machine": [{"id": tag.key, "name": tag.name} for tag in machine],
+                "rejected": [tag.key for tag in rejected],
+            }
+            self.widget.attrs |= {
+                "data-memory-field": form.add_prefix("tagger_shown"),
+                "data-memory-key": name,
+                "data-known": json.dumps(known),
+            }
         return super().get_bound_field(form, field_name)
 
     def has_changed(self, initial: Any, data: Any) -> bool:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.http import JsonResponse
+from django.middleware.csrf import get_token
 
 from tagger.admin.forms import QueueFilterForm
 from tagger.admin.pages import Page, route
 from tagger.models import Assignment, State
-from tagger.pipeline.catalog import Tag
 from tagger.pipeline.decisions import Conflict
-from tagger.pipeline.moderation import deciding, doubts, queue
-from tagger.pipeline.moderation.cards import row_of
+from tagger.pipeline.moderation import deciding, queue
+from tagger.pipeline.moderation.cards import rows_of
 from tagger.views.protocol import Invalid, answers_json, id_field, parse_json, valid
 
 NAMES_SHOWN = 12
@@ -30,14 +31,20 @@ class DecisionForm(PairForm):
     seen = forms.ChoiceField(choices=State.choices)
 
 
-class UndoForm(PairForm):
-    decision = id_field(required=False)
-    finding = id_field(required=False)
-
-
-class ConfirmForm(forms.Form):
+class RowsForm(forms.Form):
     key = forms.CharField(strip=False)
-    retract = forms.BooleanField(required=False)
+    #: The state in which the moderator saw each tag, by its id.
+    seen = forms.JSONField(required=False)
+
+    def clean_seen(self) -> dict[int, str]:
+        seen = self.cleaned_data["seen"] or {}
+        if not isinstance(seen, dict) or not all(state in State.values for state in seen.values()):
+            raise forms.ValidationError("Expected a state for each tag.")
+        return {id_field().clean(tag): state for tag, state in seen.items()}
+
+
+class UndoForm(RowsForm):
+    decision = id_field()
 
 
 @route(Assignment, "cards/", "view_assignment", methods=("POST",))
@@ -49,7 +56,15 @@ def cards(page: Page) -> dict[str, Any]:
         raise Invalid("skip: Expected a list of keys.")
     if (wanted := form.wanted()) is None:
         raise Invalid.of(form)
-    return {"html": page.fragment("review/cards.html", cards=queue.next_cards(page.viewer, wanted, skip))}
+    found = queue.next_cards(page.viewer, wanted, skip, reserve=page.may_decide)
+    return {"html": page.fragment("review/cards.html", cards=found)}
+
+
+@route(Assignment, "session/", "view_assignment")
+@answers_json
+def session(page: Page) -> dict[str, Any]:
+    """Signing in again changes the CSRF token, and perhaps the user."""
+    return {"csrf": get_token(page.request), "user": page.request.user.get_username()}
 
 
 @route(Assignment, "decide/", "change_assignment", methods=("POST",))
@@ -58,10 +73,23 @@ def decide(page: Page) -> dict[str, Any] | JsonResponse:
     data = valid(DecisionForm(parse_json(page.request)))
     key, tag = data["key"], page.tag(data["tag"])
     try:
-        decision, finding = deciding.decide(page.viewer, key, tag, data["state"], data["seen"])
+        decision = deciding.decide(page.viewer, key, tag, data["state"], data["seen"])
     except Conflict as conflict:
-        return JsonResponse({"error": str(conflict), **_row(page, key, tag)}, status=409)
-    return {"decision": decision and decision.pk, "finding": finding, **_row(page, key, tag)}
+        return JsonResponse({"error": str(conflict), **_rows(page, key, [tag.id])}, status=409)
+    if decision is None and data["seen"] != data["state"]:  # sent again, since the first answer was lost
+        decision = deciding.own_decision(page.viewer, key, tag)
+    return {"decision": decision and decision.pk, **_rows(page, key, [tag.id])}
+
+
+@route(Assignment, "complete/", "change_assignment", methods=("POST",))
+@answers_json
+def complete(page: Page) -> dict[str, Any] | JsonResponse:
+    data = valid(RowsForm(parse_json(page.request)))
+    key, seen = data["key"], data["seen"]
+    try:
+        return {"decision": deciding.complete(page.viewer, key, seen).pk, **_rows(page, key, seen)}
+    except Conflict as conflict:
+        return JsonResponse({"error": str(conflict), **_rows(page, key, seen)}, status=409)
 
 
 @route(Assignment, "undo/", "change_assignment", methods=("POST",))
@@ -69,21 +97,8 @@ def decide(page: Page) -> dict[str, Any] | JsonResponse:
 def undo(page: Page) -> dict[str, Any]:
     data = valid(UndoForm(parse_json(page.request)))
     page.viewer.require(data["key"])
-    if data["decision"]:
-        deciding.undo(page.viewer, data["decision"])
-    if data["finding"]:
-        doubts.reopen(page.viewer, data["finding"])
-    return _row(page, data["key"], page.tag(data["tag"]))
-
-
-@route(Assignment, "confirm/", "change_assignment", methods=("POST",))
-@answers_json
-def confirm(page: Page) -> dict[str, Any]:
-    data = valid(ConfirmForm(parse_json(page.request)))
-    if data["retract"]:
-        deciding.retract_confirmation(page.viewer, data["key"])
-        return {}
-    return {"changed": deciding.confirm(page.viewer, data["key"])}
+    deciding.undo(page.viewer, data["decision"], again=True)
+    return _rows(page, data["key"], data["seen"])
 
 
 @route(Assignment, "row/", "view_assignment")
@@ -91,7 +106,7 @@ def confirm(page: Page) -> dict[str, Any]:
 def row(page: Page) -> dict[str, Any]:
     data = valid(PairForm(page.request.GET))
     page.viewer.require(data["key"])
-    return _row(page, data["key"], page.tag(data["tag"]))
+    return _rows(page, data["key"], [page.tag(data["tag"]).id])
 
 
 @route(Assignment, "why/", "view_assignment")
@@ -121,5 +136,6 @@ def tag_names(page: Page) -> dict[str, Any]:
     return {"tags": [{"id": tag.id, "name": tag.name} for tag in best]}
 
 
-def _row(page: Page, key: str, tag: Tag) -> dict[str, str]:
-    return {"row": page.fragment("review/row.html", row=row_of(page.viewer, key, tag))}
+def _rows(page: Page, key: str, tags: Iterable[int]) -> dict[str, Any]:
+    rows = rows_of(page.viewer, key, tags)
+    return {"rows": {row.tag.id: page.fragment("review/row.html", row=row) for row in rows}}

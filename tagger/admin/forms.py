@@ -89,7 +89,7 @@ class FilterForm(PageForm):
     until = _date(_("Until"))
 
     def clean_tag(self) -> int | None:
-        return self.find(self.cleaned_data["tag"]).id if self.cleaned_data["tag"] else None
+        return self.find(self.cleaned_data["tag"]).id if self.cleaned_data["tag"].strip() else None
 
     def wanted(self) -> Filter | None:
         if not self.is_valid():
@@ -97,7 +97,7 @@ class FilterForm(PageForm):
         return Filter(**{**self.cleaned_data, "state": self.cleaned_data["state"] or SUGGESTED})
 
     def query(self) -> dict[str, str]:
-        return {name: self.data[name] for name in self.fields if self.data.get(name)}
+        return {name: self.data[name] for name in self.fields if self.data.get(name, "").strip()}
 
     def in_words(self) -> str:
         given = {**self.query(), "state": STATES[self.cleaned_data["state"] or SUGGESTED]}
@@ -113,6 +113,8 @@ class QueueFilterForm(FilterForm):
 class TagForm(forms.Form):
     """No ModelForm, whose checks would ask the host's router for a database."""
 
+    #: The options as the page showed them. Only the person's changes to these are saved.
+    shown = forms.JSONField(required=False, widget=forms.HiddenInput)
     description = forms.CharField(
         label=_("Description"),
         required=False,
@@ -134,6 +136,7 @@ class TagForm(forms.Form):
     def __init__(self, data: Any, instance: TagProfile, site_applies_at: float) -> None:
         super().__init__(data, initial={name: getattr(instance, name) for name in OPTIONS}, label_suffix="")
         self.instance, self.site_applies_at = instance, site_applies_at
+        self.initial["shown"] = dict(self.initial)
         for name in ("suggest_threshold", "apply_threshold"):
             self.initial[name] = self.initial[name] and f"{100 * self.initial[name]:g}"
 
@@ -145,10 +148,27 @@ class TagForm(forms.Form):
     def clean(self) -> None:
         if not self.errors:
             for name in OPTIONS:
-                setattr(self.instance, name, self.cleaned_data[name])
+                setattr(self.instance, name, self._merged(name))
             others = [field.name for field in TagProfile._meta.fields if field.name not in OPTIONS]
             self.instance.full_clean(exclude=others, validate_unique=False, validate_constraints=False)
             self._check_against_the_site()
+
+    def _merged(self, name: str) -> Any:
+        """The stored value, which may be newer than the page, with this person's change."""
+        stored, typed, page = (
+            getattr(self.instance, name),
+            self.cleaned_data[name],
+            self.cleaned_data["shown"],
+        )
+        shown = page.get(name, stored) if isinstance(page, dict) else stored
+        if isinstance(shown, list) and isinstance(typed, list):
+            kept = [word for word in typed if word in stored or word not in shown]
+            return list(dict.fromkeys([*kept, *(word for word in stored if word not in shown)]))
+        if isinstance(typed, str):  # a browser sends a line break as CRLF
+            typed, shown = typed.replace("\r\n", "\n"), str(shown).replace("\r\n", "\n").strip()
+        elif isinstance(typed, float) and isinstance(shown, float):
+            typed, shown = round(typed, 6), round(shown, 6)
+        return stored if typed == shown else typed
 
     def _check_against_the_site(self) -> None:
         """An empty "apply from" is the site's, which a higher "suggest from" would silently raise."""
@@ -163,8 +183,15 @@ class MergeForm(PageForm):
     tag_fields = ("into",)
     into = forms.CharField(label=_("Merge into"), strip=False)
 
+    def __init__(self, page: Page, data: Any, old: Tag) -> None:
+        super().__init__(page, data)
+        self.old = old
+
     def clean_into(self) -> Tag:
-        return self.find(self.cleaned_data["into"])
+        into = self.find(self.cleaned_data["into"])
+        if into.id == self.old.id:
+            raise forms.ValidationError(_("A tag can't be merged into itself."))
+        return into
 
 
 class RunForm(PageForm):
@@ -185,7 +212,7 @@ class RunForm(PageForm):
             del self.fields["since"], self.fields["until"]
 
     def clean_having(self) -> Tag | None:
-        return self.find(self.cleaned_data["having"]) if self.cleaned_data["having"] else None
+        return self.find(self.cleaned_data["having"]) if self.cleaned_data["having"].strip() else None
 
     def clean_tags(self) -> list[Tag]:
         return [self.find(name) for name in self.cleaned_data["tags"]]

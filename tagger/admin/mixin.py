@@ -48,10 +48,10 @@ class TaggingAdminMixin(_OnSite):
             self.actions = [*self.actions, "tagger_preview", "tagger_retag"]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form = kwargs.get("form", self.form)
+        form = kwargs.get("form") or self.form
         bases = (form,) if issubclass(form, TagDecisionsMixin) else (TagDecisionsMixin, form)
         kwargs["form"] = type(form.__name__, bases, {"tagger_user": request.user})
-        return super().get_form(request, obj, change, **kwargs)
+        return super().get_form(request, obj, change=change, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fieldsets: Any = [
@@ -71,7 +71,9 @@ class TaggingAdminMixin(_OnSite):
         form_url: str = "",
         obj: Any = None,
     ) -> HttpResponse:
-        response: Any = super().render_change_form(request, context, add, change, form_url, obj)
+        response: Any = super().render_change_form(
+            request, context, add=add, change=change, form_url=form_url, obj=obj
+        )
         if obj is None or not may(request.user, "view_assignment"):
             return response  # type: ignore[no-any-return]
         panels = []

@@ -12,7 +12,7 @@ from tagger.models import Overview
 from tagger.pipeline.learning import trust
 from tagger.pipeline.moderation import statistics
 from tagger.pipeline.queue import outbox
-from tagger.pipeline.rules import APPLIED, SUGGESTED
+from tagger.pipeline.rules import APPLIED, CONFLICT, SUGGESTED
 
 
 @route(Overview, "", "view_assignment", tab=_("Overview"), order=10)
@@ -30,6 +30,7 @@ def overview(page: Page) -> HttpResponse:
         status=status,
         waiting=status.states.get(SUGGESTED, 0),
         applied=status.states.get(APPLIED, 0),
+        conflicts=status.states.get(CONFLICT, 0),
         # Rounded down, so that 100% means every question.
         coverage=100 * status.tagged // status.questions / 100 if status.questions else None,
         precision=statistics.precision(right, checked),

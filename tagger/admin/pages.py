@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 import django
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote
+from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
@@ -20,6 +21,7 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from tagger.admin.submissions import once
 from tagger.conf import SHADOW
 from tagger.pipeline.catalog import Catalog, Tag, get_catalog
 from tagger.pipeline.decisions import Refused
@@ -90,6 +92,15 @@ class Page:
     def may(self, permission: str) -> bool:
         return may(self.request.user, permission)
 
+    def may_on_tags(self, action: str) -> bool:
+        """The host's own permission to "add" or "delete" its tags."""
+        options = self.source.relation.tag_model._meta
+        return self.request.user.has_perm(f"{options.app_label}.{get_permission_codename(action, options)}")
+
+    @property
+    def may_merge(self) -> bool:
+        return self.may("delete_tagprofile") and self.may_on_tags("delete")
+
     def require(self, permission: str) -> None:
         if not self.may(permission):
             raise PermissionDenied
@@ -158,12 +169,16 @@ def serve(site: admin.AdminSite, route: Route, request: HttpRequest, source: str
     page = Page(request, site, sources_of(source)[0], route)
     if route.permission:
         page.require(route.permission)
+    return once(request, page.source.db, lambda: _answer(page, route, arguments))
+
+
+def _answer(page: Page, route: Route, arguments: dict[str, Any]) -> Any:
     try:
         return route.view(page, **arguments)
     except NotFound as error:
         raise Http404(str(error)) from error
     except Refused as refusal:
-        messages.error(request, str(refusal))
+        messages.error(page.request, str(refusal))
         return HttpResponseRedirect(page.url(home_of(route.section).name))
 
 

@@ -85,16 +85,15 @@ def _required_filter(page: Page) -> tuple[FilterForm, Filter]:
 def _filtered(page: Page, form: FilterForm, count: int) -> dict[str, Any]:
     wanted, query = form.wanted(), form.query()
     names = ("review", "review_by_tag", "cards", "decide_all", "export")
+    may_decide_all = count and wanted and wanted.is_undecided and page.may_decide and page.may("add_run")
+    confirming = page.request.GET.get("confirm")
     return {
         "form": form,
         "wanted": wanted,
         "count": count,
         "urls": {name: page.url(name, **query) for name in names},
-        "may_decide_all": count
-        and wanted
-        and wanted.is_undecided
-        and page.may_decide
-        and page.may("add_run"),
+        "may_decide_all": may_decide_all,
+        "confirming": may_decide_all and confirming in (Run.Kind.ACCEPT, Run.Kind.REJECT) and confirming,
     }
 
 
@@ -127,7 +126,9 @@ def _tags(page: Page, form: FilterForm, wanted: Filter) -> tuple[int, dict[str, 
     counts = dict(wanted.entries(page.viewer).values_list("tag").annotate(count=Count("*")))
     tags = sorted((tag for tag in page.catalog.tags if tag.id in counts), key=lambda tag: -counts[tag.id])
     shown = Paginator(tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
-    links = [(t.name, counts[t.id], page.url("review_by_tag", **form.query(), tag=t.name)) for t in shown]
+    links = [
+        (t.name, counts[t.id], page.url("review_by_tag", **form.query() | {"tag": t.name})) for t in shown
+    ]
     return sum(counts.values()), {"tags": links, "paged": shown}
 
 

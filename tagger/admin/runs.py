@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
@@ -31,6 +32,7 @@ def start(
     dry_run: bool,
     tags: Sequence[Tag] = (),
     untagged: bool = False,
+    topic: Iterable[str] = (),
 ) -> HttpResponse:
     from tagger.pipeline.bulk.runs import start_retag
 
@@ -44,6 +46,7 @@ def start(
         dry_run=dry_run,
         user=page.request.user,
         scope=scope or everything,
+        topic=topic,
     )
     return page.redirect("run", started.pk)
 
@@ -56,7 +59,7 @@ def runs(page: Page) -> HttpResponse:
         options = {name: form.cleaned_data[name] for name in ("tags", "untagged")}
         return start(page, form.questions(), form.in_words(), dry_run="real" not in request.POST, **options)
     paged = Paginator(page.viewer.runs().order_by("-pk"), RUNS_PER_PAGE).get_page(request.GET.get("p"))
-    rows = [(each, _tag_names(page, each)) for each in paged]
+    rows = [(each, _tag_names(page, each), page.viewer.may_count(each)) for each in paged]
     return page.render("runs/list.html", _("Bulk runs"), form=form, paged=paged, rows=rows)
 
 
@@ -84,8 +87,8 @@ def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
     from tagger.pipeline.bulk import runs
 
     found = get_object_or_404(page.viewer.runs(), pk=run_id)
-    for permission in _permissions(page, found):
-        page.require(permission)
+    if not _may_steer(page, found):
+        raise PermissionDenied
     if action == "cancel":
         runs.cancel(found)
     elif action == "resume":
@@ -100,11 +103,13 @@ def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
     return page.redirect("run", found.pk)
 
 
-def _permissions(page: Page, run: Run) -> list[str]:
-    """Whoever may start runs may also steer their own."""
-    is_own = run.started_by == page.request.user.get_username() and page.may("add_run")
+def _may_steer(page: Page, run: Run) -> bool:
+    """Whoever may start such a run may also steer their own."""
     decides = run.kind in (Run.Kind.ACCEPT, Run.Kind.REJECT)
-    return ["change_run"] * (not is_own) + ["change_assignment"] * decides
+    if (run.merge and not page.may_merge) or (decides and not page.may("change_assignment")):
+        return False
+    is_own = run.started_by == page.request.user.get_username()
+    return page.may("change_run") or (is_own and bool(run.merge or page.may("add_run")))
 
 
 def _tag_names(page: Page, run: Run) -> str:
@@ -113,6 +118,9 @@ def _tag_names(page: Page, run: Run) -> str:
 
 def _state(page: Page, run: Run) -> dict[str, Any]:
     report = reports.progress_of(run) if run.is_active else reports.report_of(run)
+    related = page.viewer.runs().order_by("-pk")
+    has_changed = bool(report.tags) or run.kind == Run.Kind.MERGE
+    merged_into = run.merge["sources"][run.source][1] if run.merge and run.kind == Run.Kind.MERGE else 0
     paged = Paginator(report.tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
     titles = page.viewer.titles(key for tag in paged for keys in tag.examples.values() for key in keys)
     moves = reports.headings(run, report)
@@ -132,6 +140,12 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
         ],
         "paged": paged,
         "skipped": [(reports.SKIP_REASONS.get(why, why), count) for why, count in report.skipped.items()],
-        "may_steer": all(map(page.may, _permissions(page, run))),
-        "can_undo": run.kind not in (Run.Kind.DRY_RUN, Run.Kind.UNDO) and run.status != Run.Status.UNDONE,
+        "may_count": page.viewer.may_count(run),
+        "may_steer": _may_steer(page, run),
+        "can_undo": has_changed
+        and run.kind not in (Run.Kind.DRY_RUN, Run.Kind.UNDO)
+        and run.status != Run.Status.UNDONE,
+        "undo": related.filter(undoes=run.pk).first(),
+        "real": related.filter(repeats=run.pk).first(),
+        "merged_into": run.status == Run.Status.FINISHED and page.catalog.by_id.get(merged_into),
     }

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
-from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import MergeForm, TagForm
-from tagger.admin.pages import Page, route, tag_sections
-from tagger.models import TagProfile
+from tagger.admin.pages import Page, label_of, route, tag_sections
+from tagger.models import Run, TagProfile
 from tagger.pipeline.catalog import OPTIONS, Tag, profiles_of
 from tagger.pipeline.learning import trust
-from tagger.pipeline.moderation import merging, statistics
+from tagger.pipeline.moderation import deciding, statistics
 from tagger.pipeline.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
 
 TAGS_PER_PAGE = 100
@@ -79,10 +79,11 @@ def tags(page: Page) -> HttpResponse:
 
 @route(TagProfile, "<int:tag_id>/", "view_tagprofile", methods=("GET", "POST"))
 def tag(page: Page, tag_id: int) -> HttpResponse:
-    current, form = page.tag(tag_id), _form(page, tag_id)
-    if form.is_valid():
-        form.instance.save(using=page.source.db, update_fields=OPTIONS)
-        return page.redirect("tag", tag_id, edited=1)
+    with transaction.atomic(using=page.source.db):
+        current, form = page.tag(tag_id), _form(page, tag_id, lock=page.request.method == "POST")
+        if form.is_valid():
+            form.instance.save(using=page.source.db, update_fields=OPTIONS)
+            return page.redirect("tag", tag_id, edited=1)
     checks = trust.measured_precision(page.source, page.viewer.entries().filter(tag=tag_id))
     return page.render(
         "tags/tag.html",
@@ -92,7 +93,6 @@ def tag(page: Page, tag_id: int) -> HttpResponse:
         form=form,
         figures=Figures.of(current, statistics.states_by_tag(page.viewer, tag_id)[tag_id], checks),
         sections=[section(page, current) for section in tag_sections],
-        may_merge=_may_merge(page),
         host_url=page.host_url(page.source.relation.tag_model, "change", current.key),
     )
 
@@ -105,7 +105,8 @@ def tag_preview(page: Page, tag_id: int) -> HttpResponse:
     current, form = page.tag(tag_id), _form(page, tag_id)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        options: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in form.cleaned_data.items()}
+        values = {name: getattr(form.instance, name) for name in OPTIONS}
+        options: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
         if not options["description"] and not form.initial["description"]:
             del options["description"]  # the host's own stands
         try:
@@ -123,40 +124,47 @@ def tag_resume(page: Page, tag_id: int) -> HttpResponse:
 
 @route(TagProfile, "<int:tag_id>/merge/", "delete_tagprofile", methods=("GET", "POST"))
 def tag_merge(page: Page, tag_id: int) -> HttpResponse:
-    if not _may_merge(page):
+    if not page.may_merge:
         raise PermissionDenied
     request, old = page.request, page.tag(tag_id)
-    form = MergeForm(page, request.POST if request.method == "POST" else None, initial=request.GET.dict())
-    if not form.is_valid():
-        title = gettext("Merge “%(name)s”") % {"name": old.name}
-        return page.render("tags/merge.html", title, tab="tags", tag=old, form=form)
+    form = MergeForm(page, request.POST or request.GET or None, old)
+    if not form.is_valid() or request.method == "GET":
+        into = form.cleaned_data["into"] if form.is_valid() else None
+        counts = deciding.preview_merge(page.viewer, old, into) if into else []
+        return page.render(
+            "tags/merge.html",
+            gettext("Merge “%(name)s”") % {"name": old.name},
+            tab="tags",
+            tag=old,
+            form=form,
+            into=into,
+            counts=[(label_of(count.viewer.source), count) for count in counts],
+        )
     new = form.cleaned_data["into"]
-    if merging.merge_tags(old, new, source=page.source):
+    run = deciding.merge(page.viewer, old, new)
+    if run.status != Run.Status.FINISHED:
+        message = gettext("The workers are merging “%(old)s” into “%(new)s”.")
+    elif "deleted" in (run.merge or {}):
         message = gettext("“%(old)s” is merged into “%(new)s”.")
     else:
         message = gettext(
             "“%(old)s” is merged into “%(new)s”. Other data refers to it, so it is only turned off."
         )
-    return page.redirect("tag", new.id, message=message % {"old": old.name, "new": new.name}, edited=1)
+    message %= {"old": old.name, "new": new.name}
+    if page.may("view_run"):
+        return page.redirect("run", run.pk, message=message)
+    return page.redirect("tag", new.id, message=message)
 
 
-def _may_merge(page: Page) -> bool:
-    """Merging deletes one of the host's rows, so it takes the host's permission too."""
-    options = page.source.relation.tag_model._meta
-    may_delete = page.request.user.has_perm(
-        f"{options.app_label}.{get_permission_codename('delete', options)}"
-    )
-    return may_delete and page.may("delete_tagprofile")
-
-
-def _form(page: Page, tag_id: int) -> TagForm:
+def _form(page: Page, tag_id: int, *, lock: bool = False) -> TagForm:
     from tagger.pipeline.engine import thresholds
 
     is_posted = page.request.method == "POST"
     if is_posted:
         page.require("change_tagprofile")
     current = page.tag(tag_id)
-    profile, sites = profiles_of(page.source).get(pk=tag_id), thresholds(Tag(0, None, ""))
+    profiles = profiles_of(page.source).select_for_update(no_key=True) if lock else profiles_of(page.source)
+    profile, sites = profiles.get(pk=tag_id), thresholds(Tag(0, None, ""))
     form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites[1])
     suggest_at, apply_at = (f"{100 * at:g}" for at in sites)
     hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}

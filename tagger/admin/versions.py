@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page, route
 from tagger.models import ModelVersion
-from tagger.pipeline.learning.versions import activate, versions_of
+from tagger.pipeline.learning.versions import activate, release, versions_of
 from tagger.pipeline.queue import jobs
 
 
@@ -33,11 +33,18 @@ def train(page: Page) -> HttpResponse:
 
 @route(ModelVersion, "<int:version_id>/activate/", "change_modelversion", methods=("POST",))
 def version_activate(page: Page, version_id: int) -> HttpResponse:
-    activate(page.source, get_object_or_404(versions_of(page.source), pk=version_id).pk)
+    version = get_object_or_404(versions_of(page.source), pk=version_id)
+    activate(page.source, version.pk, page.request.user.get_username())
     message = gettext(
         "Version %(number)d is live. Tags that are already on questions change with a bulk run."
     )
     return page.redirect("versions", message=message % {"number": version_id})
+
+
+@route(ModelVersion, "release/", "change_modelversion", methods=("POST",))
+def version_release(page: Page) -> HttpResponse:
+    release(page.source)
+    return page.redirect("versions", message=gettext("Training chooses the live version again."))
 
 
 def _state(page: Page) -> dict[str, Any]:

@@ -60,10 +60,12 @@ def survey(
     meanings: Meanings,
     count: int | None = None,
     method: str = "clusters",
+    former_names: Sequence[tuple[str, int]] = (),
 ) -> Survey:
     """From the cleaned titles and bodies of one question or more.
 
     `given` is questions by `tags`, with ones for people's tags. `method` may also be "keynmf".
+    `former_names` has the name of each tag that was merged away, with the index of the one that it joined.
     """
     space, phrases = Space.of(vectors), Phrases.collect(texts, meanings.language)
     if method == "keynmf":
@@ -78,6 +80,9 @@ def survey(
     centres = centroids(unit(vectors - own * space.origin - (1 - own) * meanings.origin), groups)
     labels = label_topics(members, centres, phrases, meanings)
     # For each topic whose name is another word for a tag, the closest such tag.
+    owners = [*range(len(tags)), *(tag for _, tag in former_names)]
+    tags = [*tags, *(name for name, _ in former_names)]
+    given = sparse.hstack([given, sparse.csr_matrix((given.shape[0], len(former_names)))], format="csr")
     pairs = synonyms([label.name for label in labels], tags, meanings)
     twins = dict(sorted(pairs, key=pairs.__getitem__))
     cover, topics = Coverage(tags, given, meanings), []
@@ -91,11 +96,11 @@ def survey(
             coverage, nearest = 1.0, tag
         if group in twins:
             coverage, nearest = 1.0, twins[group]
-            name = tags[twins[group]]
+            name = tags[nearest]
         elif label.named_after is not None:
             sources[name] = phrases.users(label.named_after)
         shares_a_word = any(np.isin(holders, rows).sum() > 1 for holders in sources.values())
         wanted = coverage < COVERED and len(rows) >= SMALLEST_TOPIC and shares_a_word
         merit = wanted * len(rows) ** 0.5 * (1 - coverage) ** 2
-        topics.append(Topic(name, keywords, sources, nearest, coverage, merit))
+        topics.append(Topic(name, keywords, sources, nearest and owners[nearest], coverage, merit))
     return Survey(topics, groups, space, centres)

@@ -3,7 +3,7 @@
 from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
 from tagger.models.ledger import Assignment, Decision, Item, State
 from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
-from tagger.models.review import Overview, RequestCount
+from tagger.models.review import Overview, RequestCount, Reservation, Submission
 from tagger.models.runs import Run, RunBatch
 from tagger.models.tags import TagProfile
 from tagger.models.vectors import EncoderRecord, ModelVersion, QuestionVector, TagVector
@@ -23,10 +23,12 @@ __all__ = [
     "Overview",
     "QuestionVector",
     "RequestCount",
+    "Reservation",
     "Run",
     "RunBatch",
     "SourceState",
     "State",
+    "Submission",
     "TagFinding",
     "TagProfile",
     "TagVector",

@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from tagger.models.runs import Run
 from tagger.models.tags import TagProfile
 
 
@@ -20,6 +21,7 @@ class State(models.TextChoices):
     GIVEN = "given", _("Given by a person")
     ACCEPTED = "accepted", _("Accepted")
     REJECTED = "rejected", _("Rejected")
+    CONFLICT = "conflict", _("Rejected, but on the question")
 
 
 class Item(models.Model):
@@ -40,6 +42,8 @@ class Item(models.Model):
     seen = models.BooleanField(db_default=False)
     #: With a complete set of people's tags: the newest tag that existed then.
     complete_through = models.IntegerField(null=True)
+    #: Its author chose that set while the tagger was applying tags, so the set excludes none of those.
+    left_to_tagger = models.BooleanField(db_default=False)
     problem = models.CharField(max_length=10, choices=Problem, db_default="")
     #: How much a review would teach.
     priority = models.FloatField(db_default=0)
@@ -79,6 +83,12 @@ class Assignment(models.Model):
     spot_check = models.BooleanField(default=False)
     decided_by = models.TextField(_("decided by"), blank=True)
     decided_at = models.DateTimeField(_("decided at"), null=True)
+    #: A moderator's rejection binds authors.
+    by_moderator = models.BooleanField(db_default=False)
+    #: The machine has applied it here and taken it off, at some time.
+    withdrawn = models.BooleanField(db_default=False)
+    #: A merge applied it, so no run withdraws it.
+    merged = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(_("created at"), db_default=Now())
 
     class Meta:
@@ -88,6 +98,7 @@ class Assignment(models.Model):
         constraints = [models.UniqueConstraint(fields=["item", "tag"], name="tagger_assignment_pair")]
         indexes = [
             models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
+            models.Index(fields=["source"], name="tagger_assignment_conflict", condition=Q(state="conflict")),
             models.Index(
                 fields=["source", "decided_at"],
                 name="tagger_assignment_decided",
@@ -107,17 +118,29 @@ class Decision(models.Model):
         FORM = "form", _("Question form")
         BULK = "bulk", _("Bulk action")
 
+    #: The state of a decision without a tag: the question's set of tags is complete.
+    COMPLETE = "complete"
+    STATES = [*State.choices, (COMPLETE, _("Needs no other tag"))]
+
     item = models.ForeignKey(Item, models.CASCADE, "decisions", db_constraint=False)
-    tag = models.ForeignKey(TagProfile, models.CASCADE, "decisions", db_constraint=False, db_index=False)
-    state = models.CharField(_("state"), max_length=10, choices=State)
+    tag = models.ForeignKey(
+        TagProfile, models.CASCADE, "decisions", null=True, db_constraint=False, db_index=False
+    )
+    state = models.CharField(_("state"), max_length=10, choices=STATES)
     via = models.CharField(max_length=10, choices=Via)
+    #: The bulk run that made it, or the decision without a tag that it is a part of.
+    run = models.ForeignKey(Run, models.DO_NOTHING, "+", null=True, db_constraint=False)
+    part_of = models.ForeignKey(
+        "self", models.DO_NOTHING, "+", null=True, db_constraint=False, db_index=False
+    )
     #: What the machine had done with the tag, and how sure it was.
-    previous_state = models.CharField(max_length=10, choices=State)
+    previous_state = models.CharField(max_length=10, choices=STATES)
     confidence = models.FloatField(_("confidence"), null=True)
     #: The ledger entry that undoing restores.
     previous = models.JSONField()
     decided_by = models.TextField(_("decided by"), blank=True)
     decided_at = models.DateTimeField(_("decided at"), default=timezone.now, db_index=True)
+    by_moderator = models.BooleanField(db_default=True)
     undone_by = models.TextField(blank=True)
     undone_at = models.DateTimeField(null=True)
 
@@ -125,7 +148,13 @@ class Decision(models.Model):
         verbose_name = _("decision")
         verbose_name_plural = _("decisions")
         default_permissions = ()
-        indexes = [models.Index(fields=["tag", "-id"], name="tagger_decision_tag")]
+        indexes = [
+            models.Index(fields=["tag", "-id"], name="tagger_decision_tag"),
+            models.Index(fields=["-id"], name="tagger_decision_single", condition=Q(run=None)),
+            models.Index(
+                fields=["undone_at"], name="tagger_decision_undone", condition=Q(undone_at__isnull=False)
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.tag} {self.state} on {self.item}"

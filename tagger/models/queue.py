@@ -13,6 +13,8 @@ class OutboxEntry(models.Model):
     background = models.BooleanField(db_default=False)
     #: Tag it even if its text is unchanged.
     rescore = models.BooleanField(db_default=False)
+    #: A person's edit of the tags, which the save could not enter in the ledger without waiting.
+    edit = models.JSONField(null=True)
     created_at = models.DateTimeField(db_default=Now())
     #: Claiming a row moves this ahead, so the row comes back if its worker dies.
     due_at = models.DateTimeField(db_default=Now())
@@ -40,6 +42,8 @@ class Job(models.Model):
     #: A running job renews this. A failed one sets it, to wait before the next try.
     busy_until = models.DateTimeField(db_default=Now())
     finished_at = models.DateTimeField(null=True)
+    #: Tries since the last that ended, well or badly. Each earlier one lost its worker.
+    attempts = models.IntegerField(db_default=0)
     error = models.TextField(blank=True)
 
     class Meta:
@@ -58,6 +62,8 @@ class SourceState(models.Model):
     modified_since = models.DateTimeField(db_default=Now())
     modified_key = models.TextField(null=True)  # noqa: DJ001
     swept_at = models.DateTimeField(null=True)
+    #: Until then, a sweep is under way.
+    busy_until = models.DateTimeField(db_default=Now())
 
     class Meta:
         default_permissions = ()

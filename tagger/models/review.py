@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from tagger.models.ledger import Item
 from tagger.models.queue import SourceState
 
 
@@ -13,6 +14,38 @@ class Overview(SourceState):
         proxy = True
         default_permissions = ()
         verbose_name = verbose_name_plural = _("overview")
+
+
+class Reservation(models.Model):
+    """A question in one moderator's review queue, which the others get last."""
+
+    item = models.OneToOneField(
+        Item, models.DO_NOTHING, primary_key=True, related_name="reservation", db_constraint=False
+    )
+    user = models.TextField()
+    until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.item_id} for {self.user}"
+
+
+class Submission(models.Model):
+    """The last form that a user sent to the admin, so that sending it twice does it once."""
+
+    user = models.TextField(primary_key=True)
+    digest = models.BigIntegerField()
+    sent_at = models.DateTimeField()
+    #: Where it led. Empty while it is being handled.
+    location = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"the last form of {self.user}"
 
 
 class RequestCount(models.Model):

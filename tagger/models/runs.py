@@ -15,6 +15,7 @@ class Run(models.Model):
         DRY_RUN = "dry_run", _("Dry run")
         ACCEPT = "accept", _("Bulk accept")
         REJECT = "reject", _("Bulk reject")
+        MERGE = "merge", _("Merge")
         UNDO = "undo", _("Undo")
 
     class Status(models.TextChoices):
@@ -22,6 +23,8 @@ class Run(models.Model):
         RUNNING = "running", _("Running")
         CANCELLED = "cancelled", _("Cancelled")
         FINISHED = "finished", _("Finished")
+        UNDOING = "undoing", _("Undo not finished")
+        PARTLY_UNDONE = "partly", _("Partly undone")
         UNDONE = "undone", _("Undone")
 
     ACTIVE = (Status.PREPARING, Status.RUNNING)
@@ -33,7 +36,11 @@ class Run(models.Model):
     scope = models.TextField(_("scope"), blank=True)
     #: Ids of the only tags to touch, or null for all.
     tags = models.JSONField(null=True)
-    undoes = models.OneToOneField("self", models.SET_NULL, null=True, related_name="undone_by")
+    #: For a merge and its undo: the two tags, and what restores the old one.
+    merge = models.JSONField(null=True)
+    undoes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="undone_by")
+    #: The dry run that this one does for real.
+    repeats = models.OneToOneField("self", models.SET_NULL, null=True, related_name="repeated_by")
     total = models.IntegerField(_("questions"), default=0)
     started_by = models.TextField(_("started by"), blank=True)
     created_at = models.DateTimeField(_("started at"), default=timezone.now)
@@ -62,9 +69,11 @@ class Run(models.Model):
 
 class RunBatch(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, "batches")
+    #: Whose questions these are, if not those of the run's source: a merge covers several.
+    source = models.CharField(max_length=200, db_default="")
     keys = models.JSONField()
     size = models.IntegerField()
-    #: For a bulk decision, the tag ids to decide for each key.
+    #: For each key, the tag ids to decide in a bulk decision, or to merge a topic into in a retag.
     pairs = models.JSONField(null=True)
     #: For an undo, the batch to revert.
     reverts = models.BigIntegerField(null=True)

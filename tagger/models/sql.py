@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
-from django.db import connections
+from django.db import OperationalError, connections, transaction
 from django.db.models import QuerySet
 
 
@@ -46,17 +47,55 @@ def copy_in(db: str, target: str, rows: Iterable[bytes]) -> None:
                 copy.write(data)
 
 
-def give_way(db: str) -> None:
-    """Make the current transaction the one that yields to the host's.
+@contextmanager
+def atomic_with(db: str, settings: Mapping[str, str]) -> Iterator[None]:
+    """An atomic block with PostgreSQL settings of its own, which never outlive it."""
 
-    It stops waiting for a lock before PostgreSQL would pick the victim of a deadlock, and loses its
-    own locks if its process freezes.
+    def swap(values: Mapping[str, str]) -> dict[str, str]:
+        query = (
+            "SELECT name, current_setting(name, true), set_config(name, value, true)"
+            " FROM unnest(%s::text[], %s::text[]) AS setting (name, value)"
+        )
+        return {name: old for name, old, _ in execute(db, query, [list(values), list(values.values())])}
+
+    is_nested = not connections[db].get_autocommit()
+    with transaction.atomic(using=db):
+        before = swap(settings)
+        yield
+        if is_nested:  # a released savepoint keeps its settings, and one that is rolled back drops them
+            swap(before)
+
+
+def short_timeouts(db: str) -> AbstractContextManager[None]:
+    """An atomic block that yields to other transactions.
+
+    It stops waiting for a lock before PostgreSQL would pick the victim of a deadlock. Where it is the
+    whole transaction, it also loses its locks if its process freezes.
     """
-    execute(
-        db,
-        "SELECT set_config('lock_timeout', '700ms', true),"
-        " set_config('idle_in_transaction_session_timeout', '30s', true)",
-    )
+    frozen = {"idle_in_transaction_session_timeout": "5s"} if connections[db].get_autocommit() else {}
+    return atomic_with(db, {"lock_timeout": "700ms", **frozen})
+
+
+def is_lock_error(error: BaseException) -> bool:
+    """A lock was not to be had, or would have deadlocked."""
+    code = getattr(error.__cause__, "sqlstate", None) or getattr(error.__cause__, "pgcode", None)
+    return isinstance(error, OperationalError) and code in ("55P03", "40P01")
+
+
+@contextmanager
+def unless_locked(db: str) -> Iterator[None]:
+    """`short_timeouts` for work that comes round again, and so is dropped when it meets a lock."""
+    try:
+        with short_timeouts(db):
+            yield
+    except OperationalError as error:
+        if not is_lock_error(error):
+            raise
+
+
+def lock_name(db: str, name: str) -> None:
+    """Until the transaction ends."""
+    execute(db, "SELECT pg_advisory_xact_lock(hashtext(%s))", [f"tagger {name}"])
 
 
 def describe(error: BaseException) -> str:

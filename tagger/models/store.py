@@ -20,6 +20,8 @@ class Reading(NamedTuple):
     vector: bytes
     terms: bytes
     readable: bool
+    #: Why this text could not be read. Such a reading is empty, and is never stored.
+    error: Exception | None = None
 
 
 def pack(vectors: NDArray[Any]) -> list[bytes]:

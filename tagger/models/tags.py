@@ -6,6 +6,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 MAX_KEYWORDS, MAX_KEYWORD_LENGTH = 200, 100
+#: Begins the key of a merged tag's profile once the host's row is deleted, so a new tag can have the old key.
+DELETED_KEY = "(merged) "
 _THRESHOLD = [MinValueValidator(0.01), MaxValueValidator(1)]
 
 
@@ -48,6 +50,8 @@ class TagProfile(models.Model):
     paused = models.BooleanField(_("paused"), default=False)
     #: Rejections before this time no longer count toward a pause.
     resumed_at = models.DateTimeField(null=True, blank=True)
+    #: The profile outlives a merge, so that the merge can be undone and its name is not proposed again.
+    merged_into = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True)
 
     class Meta:
         verbose_name = _("tag")

@@ -73,6 +73,9 @@ class ModelVersion(models.Model):
     format = models.IntegerField()
     live = models.BooleanField(_("live"), default=False)
     went_live = models.BooleanField(default=False)
+    #: A person chose it, so no training replaces it until they release it.
+    pinned = models.BooleanField(db_default=False)
+    pinned_by = models.TextField(db_default="")
     #: How it fared against the version that was live.
     verdict = models.TextField(_("verdict"))
     questions = models.IntegerField(_("questions"))

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from tagger.models import Decision, Run
 from tagger.pipeline import decisions
 from tagger.pipeline.bulk import batches, runs
-from tagger.sources import SourceRef
+from tagger.sources import SourceRef, get_source
 
 
 def retag(
@@ -32,6 +32,16 @@ def retag(
     if inline:
         batches.run_inline(run)
     return run
+
+
+def merge_tags(old: object, into: object, *, source: SourceRef = None, user: Any = None) -> bool:
+    """Returns whether the old tag was deleted. It is only turned off if other data refers to it.
+
+    Every source that has both tags takes part. If it is interrupted, calling it again finishes it.
+    """
+    run = runs.start_merge(get_source(source), old, into, user, wake=False)
+    batches.run_inline(run)
+    return "deleted" in (run.merge or {})
 
 
 def undo(what: Decision | Run, user: Any = None, *, inline: bool = False) -> Run | None:

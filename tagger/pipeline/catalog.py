@@ -29,6 +29,8 @@ class Tag(NamedTuple):
     apply_threshold: float | None = None
     suggest_threshold: float | None = None
     paused: bool = False
+    #: It was merged into another tag, and is only here because other data refers to it.
+    is_merged: bool = False
 
     @property
     def key(self) -> str:
@@ -55,11 +57,11 @@ class Catalog:
         return self.tags[-1].id if self.tags else 0
 
     def find(self, tag: object) -> Tag:
-        """By the host's tag object, its profile, its name in any letter case, or its primary key."""
+        """By the host's tag object, its profile, or its name in any letter case. Text is always a name."""
         if isinstance(tag, Tag | TagProfile):
             found = self.by_key.get(tag.key)
         elif isinstance(tag, str):
-            found = self._by_name.get(tag) or self._by_name.get(tag.casefold()) or self.by_key.get(tag)
+            found = self._by_name.get(tag) or self._by_name.get(_loosely(tag))
         else:
             found = self.by_key.get(str(tag.pk if isinstance(tag, Model) else tag))
         if found is None:
@@ -68,7 +70,11 @@ class Catalog:
 
     @cached_property
     def _by_name(self) -> dict[str, Tag]:
-        return {tag.name.casefold(): tag for tag in self.tags} | {tag.name: tag for tag in self.tags}
+        return {_loosely(tag.name): tag for tag in self.tags} | {tag.name: tag for tag in self.tags}
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
 
 
 _catalogs: dict[str, Catalog] = {}
@@ -140,6 +146,7 @@ def _read(source: Source, host: QuerySet[Any], fingerprint: tuple[Any, ...]) -> 
                 apply_threshold=profile.apply_threshold,
                 suggest_threshold=profile.suggest_threshold,
                 paused=profile.paused,
+                is_merged=profile.merged_into_id is not None and profile.mode == TagProfile.Mode.OFF,
             )
         tags.append(tag)
     return Catalog(tuple(sorted(tags, key=lambda tag: tag.id or float("inf"))), fingerprint, is_stored)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Max, Model, QuerySet
+from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from tagger.conf import SHADOW
@@ -15,7 +15,18 @@ from tagger.pipeline import rules
 from tagger.pipeline.catalog import Tag, get_catalog
 from tagger.pipeline.learning.trust import review_pauses
 from tagger.pipeline.ledger import Ledger, open_ledger
-from tagger.pipeline.rules import ACCEPTED, LINKED, PEOPLES, REJECTED, Entry
+from tagger.pipeline.rules import (
+    ACCEPTED,
+    CONFLICT,
+    LINKED,
+    NONE,
+    PEOPLES,
+    REJECTED,
+    VERDICTS,
+    Entry,
+    Person,
+    Sheet,
+)
 from tagger.sources import Source, SourceRef, sources_of
 
 
@@ -29,7 +40,7 @@ class Conflict(Refused):
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         who = entry.decided_by or _("Someone")
-        if entry.state == REJECTED:
+        if VERDICTS[entry.state] == REJECTED:
             super().__init__(_("%(who)s has already rejected this tag.") % {"who": who})
         else:
             super().__init__(_("%(who)s has already accepted this tag.") % {"who": who})
@@ -59,30 +70,55 @@ def reject(question: Model, tag: object, user: Any = None, *, source: SourceRef 
 def decide(
     source: Source, key: str, tag: int, state: str, user: Any, *, seen: str | None = None
 ) -> Decision | None:
-    """Return None if it was already so. `seen` is the state that the person was looking at."""
+    """Return None if this person has said so before. `seen` is the state that they were looking at."""
     ensure_writable(source)
     key = source.key(key)
     with open_ledger(source, [key], "decision") as ledger:
-        if tag not in ledger.catalog.by_id or not source.questions().filter(pk=key).exists():
-            raise Refused(_("The question or the tag no longer exists."))
-        entry = ledger.sheets[key].entry(tag)
-        disagrees = (entry.state in LINKED) != (state in LINKED)
-        if seen not in (None, entry.state) and entry.state in PEOPLES and disagrees:
-            raise Conflict(entry)
-        if state == ACCEPTED and not has_room(ledger, key, tag):
-            raise Refused(_("A question takes at most %(count)d tags.") % {"count": source.max_tags})
-        made = record(ledger, [(key, tag, state)], name_of(user), Decision.Via.REVIEW)
+        _check(ledger, key, tag, state, seen)
+        made = record(ledger, [(key, tag, state)], Person(name_of(user), True), Decision.Via.REVIEW)
     return made[0] if made else None
 
 
-def confirm(source: Source, key: str) -> None:
-    """A person says that the question needs no other tag, so those it lacks count as weak negatives."""
+def complete(source: Source, key: str, seen: Mapping[int, str], user: Any) -> Decision:
+    """Say that the question needs no other tag, so that those it lacks count as weak negatives.
+
+    Of the tags in `seen`, those that the person saw on the question are accepted, and the rest rejected.
+    """
+    ensure_writable(source)
+    person = Person(name_of(user), True)
+    choices = [(key, tag, ACCEPTED if state in LINKED else REJECTED) for tag, state in seen.items()]
     with open_ledger(source, [key], "decision") as ledger:
-        ledger.sheets[key].complete_through = ledger.catalog.newest_id
+        for _key, tag, state in choices:
+            _check(ledger, key, tag, state, seen[tag])
+        sheet, earlier = ledger.sheets[key], standing(ledger)[key, None]
+        whole = next((decision for decision in earlier if decision.decided_by == person.name), None)
+        whole = whole or Decision.objects.using(source.db).create(
+            item_id=sheet.id,
+            state=Decision.COMPLETE,
+            via=Decision.Via.REVIEW,
+            previous_state=Decision.COMPLETE if earlier else NONE,
+            previous={"complete_through": sheet.complete_through, "left_to_tagger": sheet.left_to_tagger},
+            decided_by=person.name,
+            decided_at=ledger.now,
+        )
+        sheet.complete_through, sheet.left_to_tagger = ledger.catalog.newest_id, False
+        record(ledger, choices, person, Decision.Via.REVIEW, part_of_id=whole.pk)
+    return whole
+
+
+def _check(ledger: Ledger, key: str, tag: int, state: str, seen: str | None) -> None:
+    source = ledger.source
+    if tag not in ledger.catalog.by_id or not source.questions().filter(pk=key).exists():
+        raise Refused(_("The question or the tag no longer exists."))
+    entry = ledger.sheets[key].entry(tag)
+    if seen not in (None, entry.state) and VERDICTS.get(entry.state, state) != state:
+        raise Conflict(entry)
+    if state == ACCEPTED and not has_room(ledger, key, tag):
+        raise Refused(_("A question takes at most %(count)d tags.") % {"count": source.max_tags})
 
 
 def undo(decision: Decision, user: Any = None) -> None:
-    """Put the tag back as it was before the decision."""
+    """Put the tag back as it was before the decision, unless someone else has agreed with it."""
     item = Item.objects.using(decision._state.db).get(pk=decision.item_id)
     (source,) = sources_of(item.source)
     ensure_writable(source)
@@ -99,54 +135,108 @@ def ensure_writable(source: Source) -> None:
 def has_room(ledger: Ledger, key: str, tag: int) -> bool:
     """The machine's tags give way to a person's, so only people's count."""
     limit, sheet = ledger.source.max_tags, ledger.sheets[key]
-    theirs = {other for other in sheet.linked() if sheet.entry(other).state in PEOPLES}
+    theirs = {other for other in sheet.linked() if sheet.entry(other).state in VERDICTS}
     return limit is None or tag in theirs or len(theirs) < limit
 
 
-def record(ledger: Ledger, choices: Iterable[tuple[str, int, str]], by: str, via: str) -> list[Decision]:
-    """Enter (key, tag, state) choices in an open ledger and in the history."""
+def record(
+    ledger: Ledger, choices: Iterable[tuple[str, int, str]], by: Person, via: str, **details: Any
+) -> list[Decision]:
+    """Enter (key, tag, state) choices in an open ledger and in the history, unless `by` made them before."""
     made = []
     for key, tag, state in choices:
         sheet = ledger.sheets[key]
-        old = sheet.entry(tag)
-        if old.state in PEOPLES and (old.state in LINKED) == (state in LINKED):
-            continue
-        sheet.put(tag, rules.decided(old, state, by, ledger.now, in_review=via == Decision.Via.REVIEW))
-        previous = {**old._asdict(), "decided_at": old.decided_at and old.decided_at.isoformat()}
-        made.append(
-            Decision(
-                item_id=sheet.id,
-                tag_id=tag,
-                state=state,
-                via=via,
-                previous_state=old.state,
-                confidence=old.confidence,
-                previous=previous,
-                decided_by=by,
-                decided_at=ledger.now,
-            )
+        entry = sheet.entry(tag)
+        if entry.state in PEOPLES and VERDICTS[entry.state] == state:
+            agreed = {entry.decided_by, *(earlier.decided_by for earlier in standing(ledger)[key, tag])}
+            if by.name in agreed:
+                continue
+        decision = Decision(
+            item_id=sheet.id,
+            state=state,
+            via=via,
+            decided_by=by.name,
+            decided_at=ledger.now,
+            by_moderator=by.is_moderator,
+            **details,
         )
+        replay(sheet, tag, entry, [decision])
+        made.append(decision)
     Decision.objects.using(ledger.source.db).bulk_create(made)
-    review_pauses(ledger.source, {decision.tag_id for decision in made})
+    review_pauses(ledger.source, made)
     return made
 
 
-def revert(ledger: Ledger, ids: Sequence[int], by: str) -> list[Decision]:
-    """Undo those of the decisions that are still the last word on their tag."""
-    sheets = {sheet.id: sheet for sheet in ledger.sheets.values()}
-    standing = Decision.objects.using(ledger.source.db).filter(item__in=sheets, undone_at=None)
-    last = set(standing.values("item", "tag").annotate(last=Max("pk")).values_list("last", flat=True))
-    undone = []
-    for decision in standing.filter(pk__in=last.intersection(ids)):
-        sheet, previous = sheets[decision.item_id], Entry(**decision.previous)
-        if sheet.entry(decision.tag_id).state != decision.state:
-            continue
-        when = decision.previous["decided_at"]
-        sheet.put(decision.tag_id, previous._replace(decided_at=when and datetime.fromisoformat(when)))
-        undone.append(decision)
-    standing.filter(pk__in=[decision.pk for decision in undone]).update(undone_at=ledger.now, undone_by=by)
-    review_pauses(ledger.source, {decision.tag_id for decision in undone})
+def standing(ledger: Ledger, *, even_merged: bool = False) -> dict[tuple[str, int | None], list[Decision]]:
+    """By key and tag, the decisions that can be undone: the last word, and those that agreed with it."""
+    keys = {sheet.id: key for key, sheet in ledger.sheets.items()}
+    chains: dict[tuple[str, int | None], list[Decision]] = defaultdict(list)
+    made = Decision.objects.using(ledger.source.db).filter(item__in=keys, undone_at=None)
+    for decision in made.order_by("pk"):
+        chain = chains[keys[decision.item_id], decision.tag_id]
+        agrees = VERDICTS.get(decision.previous_state, decision.previous_state) == decision.state
+        chain[:] = [*(earlier for earlier in chain if agrees and earlier.state == decision.state), decision]
+    for (key, tag), chain in chains.items():
+        if tag is not None:
+            known, state = ledger.catalog.by_id.get(tag), ledger.sheets[key].entry(tag).state
+            is_gone = known is None or (known.is_merged and not even_merged)
+            if is_gone or VERDICTS.get(state) != chain[0].state:
+                chain.clear()
+    return chains
+
+
+def replay(sheet: Sheet, tag: int, entry: Entry, decisions: Iterable[Decision]) -> None:
+    """Make these decisions on the tag in turn, starting from `entry`. Each notes what undoing it restores."""
+    for decision in decisions:
+        decision.tag_id = tag
+        set_previous(decision, entry)
+        by, in_review = (
+            Person(decision.decided_by, decision.by_moderator),
+            decision.via == Decision.Via.REVIEW,
+        )
+        entry = rules.decided(entry, decision.state, by, decision.decided_at, in_review=in_review)
+    sheet.put(tag, entry)
+
+
+def set_previous(decision: Decision, entry: Entry) -> None:
+    decision.previous, decision.previous_state = entry.to_json(), entry.state
+    decision.confidence = entry.confidence
+
+
+def save_changes(ledger: Ledger, decisions: Collection[Decision]) -> None:
+    fields = ["tag", "previous", "previous_state", "confidence"]
+    Decision.objects.using(ledger.source.db).bulk_update(decisions, fields, batch_size=200)
+
+
+def revert(ledger: Ledger, ids: Collection[int], by: str) -> list[Decision]:
+    """Undo those of the decisions that still stand, each with its parts."""
+    wanted, undone, rewritten = set(ids), list[Decision](), list[Decision]()
+    for (key, tag), chain in standing(ledger).items():
+        if going := [decision for decision in chain if wanted & {decision.pk, decision.part_of_id}]:
+            staying = [decision for decision in chain[chain.index(going[0]) :] if decision not in going]
+            _take_back(ledger, ledger.sheets[key], tag, going[0], staying)
+            undone += going
+            rewritten += staying
+    save_changes(ledger, rewritten)
+    rows = Decision.objects.using(ledger.source.db).filter(pk__in=[decision.pk for decision in undone])
+    rows.update(undone_at=ledger.now, undone_by=by)
+    review_pauses(ledger.source, undone)
     return undone
+
+
+def _take_back(
+    ledger: Ledger, sheet: Sheet, tag: int | None, decision: Decision, later: Sequence[Decision]
+) -> None:
+    if tag is not None:
+        host_linked = sheet.entry(tag).state == CONFLICT
+        replay(sheet, tag, Entry.from_json(decision.previous), later)
+        if host_linked:
+            sheet.put(tag, rules.appeared(sheet.entry(tag), ledger.now))
+    elif later:
+        later[0].previous, later[0].previous_state = decision.previous, decision.previous_state
+    else:
+        for name, value in decision.previous.items():
+            setattr(sheet, name, value)
 
 
 def _locate(question: Model, tag: object, ref: SourceRef) -> tuple[Source, Tag]:

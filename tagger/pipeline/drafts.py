@@ -8,7 +8,7 @@ from typing import Any
 
 from tagger.pipeline.encoding import web
 from tagger.pipeline.engine import Engine, Verdict, get_engine
-from tagger.pipeline.rules import APPLIED, NONE, SUGGESTED
+from tagger.pipeline.rules import APPLIED, NONE, REJECTED, SUGGESTED, VERDICTS, Proposal, Sheet, retag
 from tagger.sources import Source, SourceRef, Text, get_source
 
 ACTIONS = {APPLIED: "apply", SUGGESTED: "suggest", NONE: "none"}
@@ -40,10 +40,17 @@ def reading_engine(source: Source) -> Engine:
     return get_engine(source, keep=False, wait=not web.in_request())
 
 
-def suggestions_in(verdict: Verdict, source: Source) -> list[Suggestion]:
-    found, applied = [], 0
-    for tag, state, figures in verdict.ratings:
-        applied += state == APPLIED
-        over_limit = state == APPLIED and source.max_tags is not None and applied > source.max_tags
-        found.append(Suggestion(tag.pk, tag.name, figures[0], ACTIONS[SUGGESTED if over_limit else state]))
-    return found
+def suggestions_in(verdict: Verdict, source: Source, sheet: Sheet | None = None) -> list[Suggestion]:
+    """What a save would do, by the ledger's own rules. `sheet` is the question's, and is never saved."""
+    sheet, ratings = sheet or Sheet(""), verdict.ratings
+    # A tag has no id until its profile is stored, and a draft stores nothing.
+    ids = [rating.tag.id or -place for place, rating in enumerate(ratings, 1)]
+    offers = [
+        Proposal(tag, r.state, r.figures) for tag, r in zip(ids, ratings, strict=True) if r.state != NONE
+    ]
+    retag(sheet, offers, 0, max_tags=source.max_tags)
+    return [
+        Suggestion(tag.pk, tag.name, figures[0], ACTIONS.get(state, ACTIONS[proposed]))
+        for tag_id, (tag, proposed, figures) in zip(ids, ratings, strict=True)
+        if VERDICTS.get(state := sheet.entry(tag_id).state) != REJECTED
+    ]

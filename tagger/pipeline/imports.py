@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
 from tagger.models import Assignment
+from tagger.models.tags import DELETED_KEY
 from tagger.pipeline import rules
 from tagger.pipeline.catalog import Catalog
-from tagger.pipeline.ledger import open_ledger
+from tagger.pipeline.ledger import Ledger, open_ledger
 from tagger.pipeline.queue import outbox
-from tagger.pipeline.rules import APPLIED, GIVEN, NONE, PEOPLES, SUGGESTED
+from tagger.pipeline.rules import APPLIED, CONFLICT, GIVEN, NONE, REJECTED, SUGGESTED, VERDICTS, Person, Sheet
 from tagger.pipeline.slices import slices
-from tagger.sources import SourceRef, get_source
+from tagger.sources import Source, SourceRef, get_source
 
 QUESTIONS_PER_STEP = 2_000
 
@@ -22,35 +25,66 @@ def import_tags(
     source: SourceRef,
     people: Mapping[Any, Iterable[Any]],
     machine: Mapping[Any, Iterable[Any]] | None = None,
+    rejected: Mapping[Any, Iterable[Any]] | None = None,
 ) -> None:
     """Link tags to questions, both by primary key, and queue the questions. No earlier decision changes."""
-    owner, machine = get_source(source), machine or {}
-    for pks in slices(list({**people, **machine}), QUESTIONS_PER_STEP):
+    owner, origins = get_source(source), (people, machine or {}, rejected or {})
+    for pks in slices(dict.fromkeys(pk for origin in origins for pk in origin), QUESTIONS_PER_STEP):
         with open_ledger(owner, map(owner.key, pks), "import") as ledger:
             for pk in pks:
-                sheet = ledger.sheets[owner.key(pk)]
-                for tag in _ids(ledger.catalog, people.get(pk, ())):
-                    if sheet.entry(tag).state not in PEOPLES:
-                        sheet.put(tag, rules.decided(sheet.entry(tag), GIVEN, "", ledger.now))
-                        sheet.complete_through = ledger.catalog.newest_id
-                for tag in _ids(ledger.catalog, machine.get(pk, ())):
-                    entry = sheet.entry(tag)
-                    if entry.state in (NONE, SUGGESTED) and not entry.lost:
-                        sheet.put(tag, entry._replace(state=APPLIED))
+                tags = (_ids(ledger.catalog, origin.get(pk, ())) for origin in origins)
+                _enter(ledger, ledger.sheets[owner.key(pk)], *tags)
             outbox.enqueue([owner], pks, background=True)
+
+
+def _enter(ledger: Ledger, sheet: Sheet, people: list[int], machine: list[int], rejected: list[int]) -> None:
+    for tag in rejected:
+        if sheet.entry(tag).state not in VERDICTS:
+            state = CONFLICT if tag in people else REJECTED
+            sheet.put(tag, rules.decided(sheet.entry(tag), state, Person("", True), ledger.now))
+    for tag in people:
+        if sheet.entry(tag).state not in VERDICTS:
+            sheet.put(tag, rules.decided(sheet.entry(tag), GIVEN, Person(), ledger.now))
+            sheet.complete_through, sheet.left_to_tagger = ledger.catalog.newest_id, bool(machine)
+    for tag in machine:
+        entry = sheet.entry(tag)
+        if entry.state in (NONE, SUGGESTED) and not entry.lost:
+            sheet.put(tag, entry._replace(state=APPLIED))
 
 
 def machine_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
     """For each question, the primary keys of the tags that the machine applied and nobody reviewed."""
     owner = get_source(source)
-    by_key = {owner.key(pk): pk for pk in pks}
-    rows = Assignment.objects.using(owner.db).filter(
-        item__source=owner.name, item__key__in=by_key, state=APPLIED
+    # One that it had taken off, or that had vanished, may be back before a worker has noted that.
+    absent = Q(Q(lost=APPLIED) | Q(lost="", withdrawn=True), state__in=[NONE, SUGGESTED])
+    found = _entries(owner, pks, Q(state=APPLIED) | absent)
+    unsure = [pk for pk, states in found.items() if set(states.values()) - {APPLIED}]
+    links = {(str(pk), tag) for pk, tag in owner.relation.read(owner.db, unsure)}
+    return {
+        pk: {tag for tag, state in states.items() if state == APPLIED or (owner.key(pk), tag) in links}
+        for pk, states in found.items()
+    }
+
+
+def rejected_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
+    """For each question, the primary keys of the tags that a person rejected."""
+    owner = get_source(source)
+    rejected = Q(
+        state__in=[REJECTED, CONFLICT], tag__key__in=owner.tags().values_list(Cast("pk", TextField()))
     )
-    found = defaultdict(list)
-    for key, tag in rows.values_list("item__key", "tag__key"):
-        found[key].append(tag)
-    return {pk: set(owner.tag_pks(found[key])) for key, pk in by_key.items()}
+    return {pk: set(states) for pk, states in _entries(owner, pks, rejected).items()}
+
+
+def _entries(source: Source, pks: Iterable[Any], wanted: Q) -> dict[Any, dict[Any, str]]:
+    """States by the primary keys of the question and the tag."""
+    by_key = {source.key(pk): pk for pk in pks}
+    rows = Assignment.objects.using(source.db).filter(wanted, item__source=source.name, item__key__in=by_key)
+    found: dict[Any, dict[Any, str]] = {pk: {} for pk in by_key.values()}
+    for key, tag, state in rows.exclude(tag__key__startswith=DELETED_KEY).values_list(
+        "item__key", "tag__key", "state"
+    ):
+        found[by_key[key]][source.tag_pks([tag])[0]] = state
+    return found
 
 
 def _ids(catalog: Catalog, pks: Iterable[Any]) -> list[int]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -46,6 +47,12 @@ def add_missing(source: Source, *, archived: bool = False) -> None:
         ORDER BY pk ON CONFLICT DO NOTHING""",
         [source.name, archived, *params, source.name],
     )
+
+
+def add_archived(sources: Sequence[Source], pk: Any) -> None:
+    """The sources share a model."""
+    items = [Item(source=source.name, key=source.key(pk), archived=True) for source in sources]
+    Item.objects.using(sources[0].db).bulk_create(items, ignore_conflicts=True)
 
 
 def forget_deleted(source: Source, keys: Collection[str]) -> None:

@@ -10,12 +10,13 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Model
 from django.dispatch import Signal
 from django.utils import timezone
 
 from tagger import signals
-from tagger.conf import SHADOW
-from tagger.models.sql import array, execute, subquery
+from tagger.conf import AUTOMATIC, SHADOW
+from tagger.models.sql import array, execute, subquery, unless_locked
 from tagger.pipeline import rules
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.rules import BLANK, Entry, Sheet
@@ -28,11 +29,15 @@ _ITEM_COLUMNS = {
     "archived": "bool",
     "seen": "bool",
     "complete_through": "int",
+    "left_to_tagger": "bool",
     "problem": "text",
     "priority": "float8",
 }
-_ENTRY_TYPES = ["text", "text", *["float8"] * 5, "int", "bool", "text", "timestamptz"]
+_ENTRY_TYPES = ["text", "text", *["float8"] * 5, "int", "bool", "text", "timestamptz", *["bool"] * 3]
 _item_row = attrgetter(*_ITEM_COLUMNS)
+
+#: A question's key and a tag's id.
+Pair = tuple[str, int]
 
 
 class Ledger:
@@ -47,9 +52,13 @@ class Ledger:
         self.sheets = {key: found.get(key) or Sheet(key) for key in keys}
         self._read_entries()
         self._stored = {key: (_item_row(sheet), dict(sheet.entries)) for key, sheet in self.sheets.items()}
+        #: Where one tag's link goes as the other's comes, the row is kept, with its other columns.
+        self.relink: tuple[int, int] | None = None
+        self.is_applying = source.effective_mode == AUTOMATIC
         self.read_links()
+        newest = self.catalog.newest_id
         for key, sheet in self.sheets.items():
-            rules.reconcile(sheet, self._links[key], self.catalog.newest_id, self.now)
+            rules.reconcile(sheet, self._links[key], newest, self.now, applying=self.is_applying)
 
     def read_links(self) -> None:
         self._links: dict[str, set[int]] = defaultdict(set)
@@ -83,10 +92,8 @@ class Ledger:
                 removed += [(key, tag) for tag in links - linked]
         self._write_items(items)
         self._write_entries(entries, gone)
-        if removed:
-            self._hold_ends(removed + added)
-        self._write_links(removed, self.source.relation.remove, signals.tags_withdrawn, cause)
-        self._write_links(added, self.source.relation.add, signals.tags_applied, cause)
+        if added or removed:
+            self._write_links(added, removed, cause)
 
     def _read_items(self, keys: list[str], suffix: str = "") -> dict[str, Sheet]:
         rows = execute(
@@ -103,7 +110,7 @@ class Ledger:
             execute(
                 self.source.db,
                 "INSERT INTO tagger_item (source, key) SELECT %s, unnest(%s::text[]) ON CONFLICT DO NOTHING",
-                [self.source.name, missing],
+                [self.source.name, sorted(missing)],
             )
             sheets |= self._lock(missing)
         return sheets
@@ -152,27 +159,42 @@ class Ledger:
                 [self.source.name, *params],
             )
 
-    def _hold_ends(self, pairs: list[tuple[str, int]]) -> None:
-        """A host that deletes a question or tag waits for these, and not on a link, which could deadlock."""
-        source, tags = self.source, self.catalog.by_id
-        ends = [
-            (source.model, source.pks({key for key, _ in pairs})),
-            (source.relation.tag_model, {tags[tag].pk for _, tag in pairs}),
-        ]
-        for model, pks in ends:
-            rows, params = subquery(model._base_manager.filter(pk__in=pks).order_by().values("pk"), source.db)
-            execute(source.db, f"{rows} FOR KEY SHARE", params)
-
-    def _write_links(self, pairs: list[tuple[str, int]], write: Any, signal: Signal, cause: str) -> None:
-        if not pairs:
-            return
-        source, tags = self.source, self.catalog.by_id
-        links = list(
-            zip(source.pks(key for key, _ in pairs), (tags[tag].pk for _, tag in pairs), strict=True)
+    def _write_links(self, added: list[Pair], removed: list[Pair], cause: str) -> None:
+        source, tags, relation = self.source, self.catalog.by_id, self.source.relation
+        questions = self._hold(source.model, source.pks({key for key, _ in added + removed}))
+        present = self._hold(relation.tag_model, {tags[tag].pk for _, tag in added + removed})
+        adding, removing = (
+            [
+                (questions[key], tags[tag].pk)
+                for key, tag in pairs
+                if key in questions and tags[tag].key in present
+            ]
+            for pairs in (added, removed)
         )
-        write(source.db, links)
-        if signal.has_listeners(source.model):
-            transaction.on_commit(partial(_announce, signal, source, links, cause), using=source.db)
+        for signal, links in ((signals.tags_withdrawn, removing), (signals.tags_applied, adding)):
+            if links and signal.has_listeners(source.model):
+                transaction.on_commit(partial(_announce, signal, source, links, cause), using=source.db)
+        if self.relink:
+            old, new = (tags[tag].pk for tag in self.relink)
+            moving = {q for q, tag in removing if tag == old} & {q for q, tag in adding if tag == new}
+            relation.relink(source.db, moving, old, new)
+            adding = [(q, tag) for q, tag in adding if tag != new or q not in moving]
+        if removing:
+            relation.remove(source.db, removing)
+        if adding:
+            relation.add(source.db, adding)
+
+    def _hold(self, model: type[Model], pks: Iterable[Any]) -> dict[str, Any]:
+        """Lock these of the host's rows against deletion, and return those that exist, by key.
+
+        A host's delete then waits here and not on a link. A batch never waits while it holds some rows,
+        since the host may be deleting the same ones in another order.
+        """
+        wanted = {str(pk): pk for pk in pks}
+        rows = model._base_manager.filter(pk__in=wanted.values()).order_by().values("pk")
+        query, params = subquery(rows, self.source.db)
+        found = execute(self.source.db, f"{query} FOR KEY SHARE{' NOWAIT' * (len(self.sheets) > 1)}", params)
+        return {str(pk): wanted[str(pk)] for (pk,) in found}
 
 
 @contextmanager
@@ -181,6 +203,13 @@ def open_ledger(source: Source, keys: Iterable[str], cause: str = "save") -> Ite
         ledger = Ledger(source, keys, lock=True)
         yield ledger
         ledger.save(cause)
+
+
+def note_links(source: Source, keys: Iterable[str]) -> None:
+    """Store what reconciling finds. Whoever holds one of the questions just now will store it instead."""
+    if changed := Ledger(source, keys, lock=False).changed_keys():
+        with unless_locked(source.db):
+            Ledger(source, changed, lock=True).save("save")
 
 
 def _unnest(rows: Sequence[tuple[Any, ...]], types: Iterable[str]) -> tuple[str, list[str]]:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django.db import transaction
-
 from tagger.conf import SHADOW
-from tagger.models.sql import give_way
+from tagger.models.sql import short_timeouts
 from tagger.pipeline import rules
 from tagger.pipeline.encoding.embedding import Tick
 from tagger.pipeline.engine import Engine, Verdict
 from tagger.pipeline.items import forget_deleted, items_of
 from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.rules import Entry, Proposal, Sheet
+from tagger.pipeline.rules import APPLIED, SUGGESTED, Entry, Proposal, Sheet
 from tagger.sources import read_texts
 
 PRIORITY_TOLERANCE = 0.05
@@ -37,6 +35,7 @@ def tag_questions(
     cause: str,
     rescore: Collection[str],
     only: Collection[int] | None = None,
+    merging: Mapping[str, Sequence[int]] | None = None,
     write: bool = True,
     tick: Tick | None = None,
     record: Callable[[Outcome], None] | None = None,
@@ -44,6 +43,7 @@ def tag_questions(
     """Score the questions whose text changed, and those in `rescore`. `record` runs in the same transaction.
 
     Encoding and scoring take no lock. The writing does, and first checks that the text is still the same.
+    `merging` has, by key, the tags that a topic with that question is being merged into.
     """
     source = engine.source
     texts = read_texts(source, keys)
@@ -54,14 +54,21 @@ def tag_questions(
     tag_keys = None if only is None else {tag.key for tag in engine.tags if tag.id in only}
     readings = engine.embedder.read(list(due.values()), tick=tick)
     verdicts = dict(zip(due, engine.judge(readings, only=tag_keys), strict=True))
+    for key, reading in zip(due, readings, strict=True):
+        if reading.error:
+            outcome.failed[key] = reading.error
+            del verdicts[key]
 
-    with transaction.atomic(using=source.db):
-        give_way(source.db)
+    with short_timeouts(source.db):
         ledger = Ledger(source, keys, lock=write)
         for key, verdict in verdicts.items():
             sheet = ledger.sheets[key]
             before = dict(sheet.entries)
             _apply(engine, ledger, sheet, verdict, due[key].digest, only)
+            for tag in ledger.catalog.by_id.keys() & merging.get(key, ()) if merging else ():
+                sheet.put(
+                    tag, rules.merged(sheet.entry(tag), Entry(APPLIED if ledger.is_applying else SUGGESTED))
+                )
             if sheet.entries != before:
                 outcome.changes[key] = sheet, before
             if verdict.problem:
@@ -88,7 +95,7 @@ def _apply(
     proposals = [
         Proposal(tag.id, state, figures) for tag, state, figures in verdict.ratings if tag.id in known
     ]
-    frozen = rules.PEOPLES | rules.LINKED if source.effective_mode == SHADOW else rules.PEOPLES
+    frozen = rules.PEOPLES | rules.LINKED if source.effective_mode == SHADOW else rules.VERDICTS
     rules.retag(sheet, proposals, engine.version, max_tags=source.max_tags, only=only, frozen=frozen)
     sheet.note_text(digest)
     if only is None:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from tagger.models import Assignment, Decision, Item, OutboxEntry, Run
 from tagger.pipeline.catalog import Catalog, get_catalog, profiles_of
-from tagger.sources import Source, read_texts
+from tagger.sources import Source, read_texts, sources_of
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
 
 Row = TypeVar("Row", bound=Model)
@@ -40,21 +40,18 @@ class Viewer:
     def sees_all(self) -> bool:
         if self._is_unrestricted:
             return True
-        return not self.source.questions().filter(~Exists(self._allowed.filter(pk=OuterRef("pk")))).exists()
+        return (
+            not self.source.questions().filter(~Exists(self.questions().filter(pk=OuterRef("pk")))).exists()
+        )
 
     @cached_property
     def _is_unrestricted(self) -> bool:
-        """The host's hook adds no condition to the source's queryset, which spares every query a join."""
-        ours, theirs = self.source.questions().query, self._allowed.query
-        return bool(ours.where == theirs.where)
+        """That spares every query a join."""
+        return self.source.shows_all_to(self.user)
 
     @cached_property
     def _allowed(self) -> QuerySet[Any]:
-        questions = self.source.questions()
-        allowed = questions if self.user is None else self.source.visible_to(self.user).using(self.source.db)
-        # A union or a slice takes no further filter.
-        is_plain = not allowed.query.combinator and not allowed.query.is_sliced
-        return allowed if is_plain else questions.filter(pk__in=allowed.values("pk"))
+        return self.source.visible_to(self.user).using(self.source.db)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -72,7 +69,7 @@ class Viewer:
     def narrow(self, rows: QuerySet[Row], via: str = "item__") -> QuerySet[Row]:
         """Keep the rows whose `source` and `key`, found under the prefix `via`, name a visible question."""
         rows = rows.using(self.source.db)
-        if self._is_unrestricted and not self.source.questions().query.where:
+        if self._is_unrestricted and self.source.covers_table:
             return rows
         # Another source's keys may not be of this type, so the cast must never meet them.
         ours = Exact(OuterRef(f"{via}source"), self.source.name)
@@ -99,6 +96,11 @@ class Viewer:
         """Another person's run counts questions that this one may not see."""
         runs = Run.objects.using(self.source.db).filter(source=self.source.name)
         return runs if self.sees_all else runs.filter(started_by=self.user.get_username())
+
+    def may_count(self, run: Run) -> bool:
+        """A merge also moves the tags of questions that its author can't see."""
+        names = (run.merge or {}).get("sources", ())
+        return all(Viewer(source, self.user).sees_all for name in names for source in sources_of(name))
 
     def visible(self, keys: Iterable[str]) -> list[str]:
         """Those of `keys` that name a visible question, in their order."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from django.db import router
-from django.db.models import DateField, Model, Q, QuerySet
+from django.db.models import DateField, Manager, Model, Q, QuerySet
 
 from tagger.conf import get_settings
 from tagger.sources.links import Relation, relation_of
@@ -73,11 +73,7 @@ class Source:
 
     def visible_to(self, user: Any) -> QuerySet[Any]:
         """The questions that `user` may see, and with the tagger's permissions review."""
-        options = self.model._meta
-        permissions = (f"{options.app_label}.{action}_{options.model_name}" for action in ("view", "change"))
-        if user.is_staff and any(map(user.has_perm, permissions)):
-            return self.get_queryset()
-        return self.public_questions()
+        return self.get_queryset() if self._may_view_model(user) else self.public_questions()
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
         """Vectors for tag names and drafts, from the model that fills `vector_field`."""
@@ -107,8 +103,23 @@ class Source:
         usual = ("created", "created_at", "created_on", "date_created", "published_at", "pub_date")
         return self.created_field or next(filter(fields.__contains__, usual), None)
 
+    def shows_all_to(self, user: Any) -> bool:
+        """True only where that is certain without a query. What a host's hook returns is never assumed."""
+        return user is None or (not self.overrides("visible_to") and self._may_view_model(user))
+
+    @property
+    def covers_table(self) -> bool:
+        """Every row of the model is a question, for certain."""
+        is_plain = type(self.model._default_manager).get_queryset is Manager.get_queryset
+        return is_plain and not self.overrides("get_queryset")
+
+    def _may_view_model(self, user: Any) -> bool:
+        options = self.model._meta
+        permissions = (f"{options.app_label}.{action}_{options.model_name}" for action in ("view", "change"))
+        return bool(user.is_staff and any(map(user.has_perm, permissions)))
+
     def overrides(self, hook: str) -> bool:
-        return getattr(type(self), hook) is not getattr(Source, hook)
+        return getattr(getattr(self, hook), "__func__", None) is not getattr(Source, hook)
 
     def questions(self) -> QuerySet[Any]:
         return self.get_queryset().using(self.db)

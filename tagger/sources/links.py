@@ -68,8 +68,18 @@ class Relation:
         for tag, questions in questions_by_tag.items():
             self.links(db).filter(**{self.tag_column: tag, f"{self.question_column}__in": questions}).delete()
 
-    def tags_from_form(self, db: str, value: Iterable[Any]) -> list[Model]:
-        return list(value)
+    def relink(self, db: str, question_pks: Iterable[Any], old: Any, new: Any) -> None:
+        links = self.links(db).filter(**{self.tag_column: old, f"{self.question_column}__in": question_pks})
+        links.update(**{self.tag_column: new})
+
+    def tags_from(self, db: str, values: Iterable[Any]) -> list[Any]:
+        """The tags, or their primary keys, that a form field or a call to the host's manager names."""
+        return list(values)
+
+    def extend_manager(self, mixin: type) -> None:
+        """Mix a class into the manager of each question's tags."""
+        descriptor = getattr(self.model, self.accessor)
+        descriptor.related_manager_cls = _mixed(mixin, descriptor.related_manager_cls)
 
     def change(self, question: Model, add: Sequence[Model], remove: Sequence[Model]) -> None:
         """A person's edit goes through the host's own manager, so that the host's receivers hear of it."""
@@ -88,13 +98,24 @@ class TaggitRelation(Relation):
 
         return {"content_type_id": ContentType.objects.db_manager(db).get_for_model(self.model).pk}
 
-    def tags_from_form(self, db: str, value: Iterable[Any]) -> list[Model]:
-        """Its form field gives names, and a new name makes a new tag."""
+    def extend_manager(self, mixin: type) -> None:
+        field: Any = self.model._meta.get_field(self.accessor)
+        field.manager = _mixed(mixin, field.manager)
+
+    def tags_from(self, db: str, values: Iterable[Any]) -> list[Any]:
+        """Text is a name, and a new name makes a new tag."""
         from django.conf import settings
 
         lookup = "name__iexact" if getattr(settings, "TAGGIT_CASE_INSENSITIVE", False) else "name"
         tags = self.tag_model._default_manager.db_manager(db)
-        return [tags.get_or_create({"name": name}, **{lookup: name})[0] for name in value]
+        return [
+            tags.get_or_create({"name": value}, **{lookup: value})[0] if isinstance(value, str) else value
+            for value in values
+        ]
+
+
+def _mixed(mixin: type, manager: type) -> type:
+    return manager if issubclass(manager, mixin) else type(manager.__name__, (mixin, manager), {})
 
 
 def relation_of(model: type[Model], name: str, defaults: Mapping[str, Any]) -> Relation:

@@ -63,8 +63,11 @@ def read_texts(source: Source, keys: Sequence[str]) -> Texts:
     for key, (title, body) in parts.items():
         if source.vector_field and key not in vectors:
             texts.waiting.add(key)
-        else:
-            texts.found[key] = Text.of(title, body, vectors.get(key))
+            continue
+        try:
+            texts.found[key] = Text.of(title, body, _as_bytes(vectors[key]) if vectors else None)
+        except Exception as error:
+            texts.failed[key] = error
     return texts
 
 
@@ -121,16 +124,14 @@ def _from_hook(source: Source, pks: list[Any], failed: dict[str, Exception]) -> 
     return parts
 
 
-def _host_vectors(source: Source, pks: list[Any]) -> dict[str, bytes]:
+def _host_vectors(source: Source, pks: list[Any]) -> dict[str, Any]:
     if not source.vector_field:
         return {}
+    rows = source.questions().filter(pk__in=pks).values_list("pk", source.vector_field)
+    return {str(pk): vector for pk, vector in rows if vector is not None}
+
+
+def _as_bytes(vector: Any) -> bytes:
     import numpy as np
 
-    rows = source.questions().filter(pk__in=pks).values_list("pk", source.vector_field)
-    return {
-        str(pk): np.asarray(
-            vector.to_numpy() if hasattr(vector, "to_numpy") else vector, np.float32
-        ).tobytes()
-        for pk, vector in rows
-        if vector is not None
-    }
+    return np.asarray(vector.to_numpy() if hasattr(vector, "to_numpy") else vector, np.float32).tobytes()

@@ -68,7 +68,7 @@ def suggest(request: HttpRequest) -> Answer:
     if viewer.source.effective_mode == SHADOW:
         return {"tags": [], "similar": []}
     try:
-        tags, similar = advise(viewer, data["title"], data["body"], exclude=data["question"])
+        tags, similar = advise(viewer, data["title"], data["body"], key=data["question"])
     except EncoderError as cause:
         logger.warning("No suggestions for a draft: %s", cause)
         return error(_("Suggestions are not available just now."), 503)
@@ -109,7 +109,7 @@ def decide(request: HttpRequest) -> Answer:
     viewer, data = _open(request, DecisionForm(parse_json(request)))
     tag, state = _tag(viewer, data["tag"]), DECISIONS[data["decision"]]
     # A caller that names no state has seen no person's decision, and so overrules none.
-    decision, _finding = deciding.decide(viewer, data["question"], tag, state, data["seen"] or SUGGESTED)
+    decision = deciding.decide(viewer, data["question"], tag, state, data["seen"] or SUGGESTED)
     return {"decision": decision and decision.pk}
 
 

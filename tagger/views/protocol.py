@@ -40,8 +40,8 @@ def error(message: object, status: int, **details: Any) -> JsonResponse:
     return JsonResponse({"error": str(message), **details}, status=status)
 
 
-def id_field(*, required: bool = True) -> forms.IntegerField:
-    return forms.IntegerField(min_value=0, max_value=2**63 - 1, required=required)
+def id_field(**options: Any) -> forms.IntegerField:
+    return forms.IntegerField(min_value=0, max_value=2**63 - 1, **options)
 
 
 def parse_json(request: HttpRequest) -> dict[str, Any]:
@@ -60,8 +60,8 @@ def parse_json(request: HttpRequest) -> dict[str, Any]:
 
 
 def valid(form: forms.BaseForm) -> dict[str, Any]:
-    for name in form.fields:
-        if isinstance(form.data.get(name), list | dict):
+    for name, field in form.fields.items():
+        if isinstance(form.data.get(name), list | dict) and not isinstance(field, forms.JSONField):
             raise Invalid(f"{name}: Expected a single value.")
     if not form.is_valid():
         raise Invalid.of(form)

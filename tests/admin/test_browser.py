@@ -3,9 +3,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 import tagger
-from tagger.models import Item
+from tagger.models import Item, Run
+from tagger.pipeline.rules import Entry
 from tagger.testing import settle
-from tests.admin.moderators import ask, tag_id
+from tests.admin.moderators import Admin, ask, tag_id
 
 pytestmark = pytest.mark.browser
 
@@ -106,13 +107,119 @@ def test_a_conflict_is_shown_and_overwrites_nothing(page, site, admin, three):
     assert site.names(three[0]) == {"Football", "Volcano"}
 
 
-def test_a_decision_after_the_session_has_ended_stays_open(page, site, admin, three):
+def test_decisions_wait_out_an_ended_session(page, site, admin, three):
     admin.open(page, admin.url("review"))
     expect(current(page)).to_have_text("Volcano")
     page.context.clear_cookies()
+    page.keyboard.type("ar")
+    expect(page.get_by_text("You are signed out")).to_be_visible()
+    other_tab = page.context.new_page()
+    Admin(site, admin.user).open(other_tab, "/admin/")
+    press(page, "")
+    assert site.states(three[0]) == {"Volcano": "accepted", "Football": "rejected"}
+    expect(page.locator(".tagger-alerts > :visible")).to_have_count(0)
+
+
+def test_offline_there_is_one_notice_and_the_queue_goes_on_afterwards(page, site, admin, three, monkeypatch):
+    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 1)
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
+    page.context.set_offline(True)
+    page.keyboard.type("aaaa")
+    expect(page.get_by_text("That did not reach the server")).to_be_visible()
+    page.keyboard.type("aaaa")
+    expect(page.locator(".tagger-alerts > :visible")).to_have_count(1)
+    page.context.set_offline(False)
+    press(page, "")
+    expect(page.locator(".tagger-alerts > :visible")).to_have_count(0)
+    while not all(len(site.names(question)) == 2 for question in three):
+        expect(current(page)).to_be_visible()
+        press(page, "a")
+    expect(page.get_by_text("All clear")).to_be_visible()
+
+
+@pytest.fixture
+def slow_desk(page, admin, three):
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
+    conditions = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    session.send("Network.emulateNetworkConditions", conditions)
+    return page
+
+
+def test_keys_after_the_picker_are_not_typed_into_it(site, three, slow_desk):
+    press(slow_desk, "tsat\nj")
+    assert site.names(three[0]) == {"Satellite"}
+    expect(current(slow_desk)).to_have_text("Football")
+
+
+def test_a_key_after_an_undo_acts_on_its_result(site, three, slow_desk):
+    press(slow_desk, "auc")
+    assert site.states(three[0]) == {"Volcano": "rejected", "Football": "rejected"}
+
+
+def test_enter_in_an_empty_picker_adds_nothing(page, site, admin, three):
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
+    page.keyboard.type("t")
+    expect(page.get_by_role("option").filter(has_text="Bitcoin")).to_be_visible()
+    press(page, "\n")
+    assert site.names(three[0]) == set()
+    page.keyboard.press("ArrowDown")
+    press(page, "\n")
+    assert site.names(three[0]) == {"Bitcoin"}
+
+
+def test_after_a_failed_undo_the_next_undoes_the_same_decision(page, site, admin, three):
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
+    page.route("**/undo/", lambda route: route.abort(), times=1)
+    press(page, "aau")
+    expect(page.get_by_role("alert")).to_contain_text("Press U")
+    press(page, "u")
+    assert site.states(three[0]) == {"Volcano": "accepted", "Football": "suggested"}
+
+
+def test_a_double_click_decides_one_tag(page, site, admin, three):
+    admin.open(page, admin.url("review"))
+    expect(current(page)).to_have_text("Volcano")
     press(page, "a")
-    expect(page.get_by_role("alert")).to_contain_text("did not reach the server")
-    expect(page.locator(".tagger-card:visible [data-open]")).to_have_count(2)
+    page.locator(".tagger-row[aria-current] [data-act=accept]").dblclick()
+    press(page, "")
+    assert [len(site.names(question)) for question in three] == [2, 0, 0]
+
+
+def test_one_key_too_many_on_a_page_flips_nothing(page, site, admin, three):
+    admin.open(page, admin.url("review_by_tag", tag="Volcano"))
+    press(page, "aaar")
+    assert [site.names(question) for question in three] == [{"Volcano"}] * 3
+    press(page, "kr")
+    assert site.names(three[2]) == set()
+
+
+def test_accept_all_takes_the_confidence_as_it_is_typed(page, site, admin, three):
+    sure = ask(site, "Sure", {"Volcano": Entry("suggested", confidence=0.9)})
+    admin.open(page, admin.url("review_by_tag", tag="Volcano"))
+    page.get_by_label("From %").fill("80")
+    page.get_by_role("button", name="Accept all").click()
+    expect(page.get_by_role("alertdialog")).to_contain_text(
+        "Accept 1 tag: Volcano, with a confidence from 80%"
+    )
+    page.get_by_role("button", name="Yes, accept").dblclick()
+    expect(page.get_by_role("button", name="Undo this run")).to_be_visible()
+    assert [site.names(question) for question in (sure, three[0])] == [{"Volcano"}, set()]
+
+
+def test_a_double_click_runs_it_for_real_once(page, site, admin):
+    site.ask_silently(["Volcano"])
+    admin.open(page, admin.url("run", tagger.retag(site.source, dry_run=True, inline=True).pk))
+    page.get_by_role("button", name="Run it for real").dblclick()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    settle()
+    expect(page.locator(".tagger-stats")).to_contain_text("Added1")
+    assert Run.objects.count() == 2
 
 
 def test_a_long_queue_refills(page, site, admin, monkeypatch):
@@ -131,8 +238,8 @@ def test_review_by_tag_then_the_rest_in_bulk(page, site, admin, three):
     page.get_by_role("link", name="Football").click()
     expect(page.locator(".tagger-why")).to_contain_text("Football")
     press(page, "sa")
-    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Reject all").click()
+    page.get_by_role("button", name="Yes, reject").click()
     expect(page.get_by_role("button", name="Undo this run")).to_be_visible()
     assert [site.states(question)["Football"] for question in three] == ["rejected", "accepted", "rejected"]
 
@@ -188,7 +295,8 @@ def test_markup_in_questions_and_tags_stays_text(page, site, admin):
         check(".tagger")
     page.goto("/ask/")
     page.get_by_label("Question").fill(ESCAPED)
-    check(".tagger-suggested")
+    check(".tagger-suggestions")
+    check(".tagger-chip")
     check(".tagger-similar")
 
 

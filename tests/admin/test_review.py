@@ -27,7 +27,7 @@ def test_every_page_and_a_decision_work_on_each_shape_of_host(host):
 
     answer = admin.decide(question, "Volcano", "accepted").json()
     assert host.names(question) == {"Volcano"}
-    assert admin.user.username in answer["row"]
+    assert admin.user.username in answer["rows"][str(tag_id(host, "Volcano"))]
     assert all("Tagging" in admin.text(name) for name in PAGES)
     assert "Volcano eruption" in admin.text("history")
 
@@ -64,7 +64,7 @@ def test_shadow_mode_shows_suggestions_and_refuses_decisions(site, admin, config
     assert "Volcano" in admin.cards()
     assert 'data-act="accept"' not in admin.cards()
     assert admin.decide(question, "Volcano", "accepted").status_code == 422
-    assert admin.call("confirm", key=str(question.pk)).status_code == 422
+    assert admin.call("complete", key=str(question.pk)).status_code == 422
     assert "shadow mode" in admin.submit("decide_all", kind="accept").text
     assert site.states(question) == {"Volcano": "suggested"}
 
@@ -117,13 +117,95 @@ def test_the_next_page_skips_nothing_after_decisions(site, admin, monkeypatch):
     assert [card.title for card in following.context["cards"]] == ["Three"]
 
 
-def test_confirming_completes_the_set_until_it_is_retracted(site, admin):
-    key = str(ask(site, "One").pk)
-    assert admin.call("confirm", key=key).json() == {"changed": True}
-    assert admin.call("confirm", key=key).json() == {"changed": False}
+def test_completing_a_question_is_one_decision_that_history_undoes(site, admin):
+    states = {"Volcano": "applied", "Football": "suggested"}
+    question = ask(site, "One", states)
+    request = {"key": str(question.pk), "seen": {tag_id(site, name): state for name, state in states.items()}}
+    whole, again = (admin.call("complete", **request).json()["decision"] for _ in range(2))
+    assert whole == again
+    assert site.states(question) == {"Volcano": "accepted", "Football": "rejected"}
     assert Item.objects.get().complete_through == tag_id(site, "Satellite")
-    admin.call("confirm", key=key, retract=True)
+    assert "Needs no other tag" in admin.text("history")
+    admin.submit("history_undo", whole)
+    assert (site.states(question), Item.objects.get().complete_through) == (states, None)
+
+
+def test_a_set_that_two_people_completed_stays_so_until_both_undo(site, admin):
+    key, other = str(ask(site, "One").pk), Admin(site)
+    first, second = (each.call("complete", key=key).json()["decision"] for each in (admin, other))
+    admin.submit("history_undo", first)
+    assert Item.objects.get().complete_through
+    other.submit("history_undo", second)
     assert Item.objects.get().complete_through is None
+
+
+def test_a_request_that_is_sent_twice_gets_the_same_answer(site, admin):
+    question = ask(site, "One", {"Volcano": "suggested"})
+    first, again = (admin.decide(question, "Volcano", "accepted").json()["decision"] for _ in range(2))
+    assert first == again == Decision.objects.get().pk
+    assert [admin.call("undo", key=str(question.pk), decision=first).status_code for _ in range(2)] == [
+        200,
+        200,
+    ]
+
+
+def test_a_conflict_leads_the_queue_until_someone_decides(site, admin):
+    ask(site, "Other", {"Football": "suggested"})
+    question = site.fetch(ask(site, "Disputed", {"Volcano": "rejected"}))
+    site.add(question, "Volcano")
+    tagger.drain()
+    assert re.findall(r'data-title="(\w+)"', admin.cards()) == ["Disputed", "Other"]
+    assert "1 rejected tag is back" in admin.text("overview")
+    assert admin.decide(question, "Volcano", "accepted").status_code == 409
+    admin.decide(question, "Volcano", "rejected", seen="conflict")
+    assert (site.names(question), "Disputed" in admin.cards()) == (set(), False)
+
+
+def test_two_moderators_get_different_questions(site, admin, monkeypatch):
+    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 3)
+    for number in range(6):
+        ask(site, f"Number{number}", {"Volcano": "suggested"})
+
+    def titles(moderator):
+        return re.findall(r'data-title="(\w+)"', moderator.cards())
+
+    first, second = titles(admin), titles(Admin(site))
+    assert len({*first, *second}) == 6
+    assert titles(admin) == first
+    assert titles(Admin(site)) == first[::-1]
+
+
+def test_acceptance_counts_the_last_word_once(site, admin):
+    overruled, agreed = (ask(site, title, {"Volcano": "suggested"}) for title in ("One", "Two"))
+    for question, decide in ((overruled, tagger.reject), (agreed, tagger.accept)):
+        tagger.accept(question, "Volcano", "first")
+        decide(question, "Volcano", "second")
+    assert "accepted 50% of the 2 tags" in admin.text("overview")
+
+
+def test_history_filters_and_offers_only_what_can_be_undone(site, admin):
+    alpha, beta = (
+        ask(site, title, {"Volcano": "suggested", "Football": "suggested"}) for title in ("Alpha", "Beta")
+    )
+    replaced = tagger.accept(alpha, "Volcano", "first")
+    last = tagger.reject(alpha, "Volcano", "second")
+    tagger.accept(beta, "Volcano", "first")
+    admin.submit("decide_all", query={"tag": "Football"}, kind="accept")
+
+    def rows(**query):
+        return [row.get("run") or row["text"] for row in admin.get("history", **query).context["rows"]]
+
+    assert rows() == [Run.objects.get(), "Beta", "Alpha", "Alpha"]
+    assert sorted(rows(tag="football ")) == sorted(rows(run=Run.objects.get().pk)) == ["Alpha", "Beta"]
+    assert rows(question=beta.pk) == rows(question="bet") == ["Beta", "Beta"]
+    text = admin.text("history")
+    assert [admin.url("history_undo", each.pk) in text for each in (replaced, last)] == [False, True]
+    response = admin.submit("history_undo", last.pk, query={"by": "second"})
+    assert response.redirect_chain[-1][0] == admin.url("history", by="second")
+
+
+def test_a_number_in_a_tag_field_is_a_name(site, admin):
+    assert "There is no tag" in admin.text("review", tag=site.tag("Volcano").pk)
 
 
 @pytest.mark.parametrize("state", ["accepted", "rejected"])
@@ -135,7 +217,7 @@ def test_a_decision_settles_the_audits_doubt_and_undo_reopens_it(site, admin, st
     assert "may be wrong" in admin.cards(state="doubted")
     answer = admin.decide(question, "Volcano", state, seen="given").json()
     assert not admin.cards(state="doubted").strip()
-    admin.call("undo", key=str(question.pk), tag=tag, decision=answer["decision"], finding=answer["finding"])
+    admin.call("undo", key=str(question.pk), tag=tag, decision=answer["decision"])
     assert "may be wrong" in admin.cards(state="doubted")
 
 
@@ -176,6 +258,16 @@ def test_the_overview_shows_precision_acceptance_and_failures(site, admin, monke
     assert OutboxEntry.objects.get(pk=failed.pk).due_at.year < 2999
 
 
+def test_an_encoder_that_fails_shows_on_the_overview(site, admin, configure, tmp_path):
+    (tmp_path / "config.json").write_text("not a model")
+    configure(ENCODER=str(tmp_path), CACHE_DIR=str(tmp_path / "cache"))
+    site.ask("Volcano eruption")
+    tagger.drain()
+    text = admin.text("overview")
+    assert "Questions that could not be tagged: 1" in text
+    assert "Could not load the encoder" in text
+
+
 def test_the_number_of_queries_does_not_grow_with_the_site(site, admin):
     def grow(count):
         for _ in range(count):
@@ -209,10 +301,22 @@ def test_the_hosts_page_has_the_panel_for_those_who_may_review(site, admin):
 
 
 back_office = AdminSite(name="back_office")
-back_office.register(Question, type("QuestionAdmin", (TaggingAdminMixin, ModelAdmin), {}))
+
+
+class HostsBase(ModelAdmin):
+    def get_form(self, request, obj=None, **kwargs):
+        return super().get_form(request, obj, **kwargs)
+
+    def render_change_form(self, request, context, **kwargs):
+        return super().render_change_form(request, context, **kwargs)
+
+
+back_office.register(Question, type("QuestionAdmin", (TaggingAdminMixin, HostsBase), {}))
 
 
 def test_the_mixin_brings_the_pages_to_a_custom_site(site, admin, settings):
     settings.ROOT_URLCONF = type("Urls", (), {"urlpatterns": [path("office/", back_office.urls)]})
     text = admin.client.get("/office/tagger/overview/", follow=True).text
     assert 'href="/office/tagger/assignment/categories/"' in text
+    for page in ("add", f"{ask(site, 'One').pk}/change"):
+        assert "tagger_shown" in admin.client.get(f"/office/questions/question/{page}/").text

@@ -6,7 +6,7 @@ from tagger.models import OutboxEntry, Run
 from tagger.pipeline.visibility import Viewer
 from tests.admin.moderators import Admin, ask, make_user, spot_check, tag_id
 from tests.hosts.drivers import HOSTS, stocked
-from tests.hosts.forum.models import Post, Project
+from tests.hosts.forum.models import Announcement, Post, Project
 
 SAMPLE_ARGUMENTS = {"int": 1, "slug": "cancel", "str": "x"}
 
@@ -107,7 +107,7 @@ def test_a_hidden_question_cannot_be_read_or_changed(forum, secret):
         admin.why(secret, "Volcano"),
         admin.get("row", key=key, tag=tag_id(forum, "Volcano")),
         admin.decide(secret, "Football", "accepted"),
-        admin.call("confirm", key=key),
+        admin.call("complete", key=key),
         admin.submit("history_undo", forum.entries(secret).first().item.decisions.first().pk),
         admin.get("run", theirs.pk),
     ]
@@ -121,6 +121,19 @@ def test_a_hidden_question_cannot_be_read_or_changed(forum, secret):
 def test_the_hosts_view_permission_shows_everything(forum, secret):
     hide(secret)
     assert "secret" in Admin(forum, make_user("editor", "tagger", "view_post")).cards()
+
+
+def test_a_hook_that_returns_a_child_model_shows_only_its_rows(forum, monkeypatch):
+    monkeypatch.setattr(forum.source, "get_queryset", Post.objects.all)
+    monkeypatch.setattr(forum.source, "public_questions", Announcement.objects.all)
+    ask(forum, "Volcano secret", {"Football": "suggested"})
+    Announcement.objects.create(title="Volcano public")
+    tagger.drain()
+    user = make_user("moderator", "tagger")
+    assert "secret" not in Admin(forum, user).cards()
+    similar = tagger.similar_questions("Volcano secret", user=user, source=forum.source)
+    assert "Volcano secret" not in [other.title for other in similar]
+    assert [question.title for question in Viewer(forum.source, user).questions()] == ["Volcano public"]
 
 
 def test_until_the_host_says_nothing_is_public(db):

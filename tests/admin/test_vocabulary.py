@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -38,6 +41,39 @@ def test_saving_the_page_as_it_is_keeps_the_keywords(site, admin, keywords):
         "tag", tag, keywords=admin.get("tag", tag).context["form"]["keywords"].value(), mode="automatic"
     )
     assert TagProfile.objects.get(pk=tag).keywords == keywords
+
+
+def test_a_page_that_was_opened_earlier_saves_only_its_own_changes(site, admin):
+    tagger.configure_tag(site.tag("Volcano"), keywords=["lava", "ash", "smoke"])
+    tag = tag_id(site, "Volcano")
+    shown = admin.get("tag", tag).context["form"]["shown"].value()
+    tagger.configure_tag(
+        site.tag("Volcano"), keywords=["lava", "ash", "magma"], mode="suggest", description="Hot"
+    )
+    admin.submit(
+        "tag", tag, shown=shown, keywords="lava, smoke, crater", mode="automatic", apply_threshold="90"
+    )
+    profile = TagProfile.objects.get(pk=tag)
+    assert profile.keywords == ["lava", "crater", "magma"]
+    assert (profile.mode, profile.description, profile.apply_threshold) == ("suggest", "Hot", 0.9)
+
+
+def test_a_tags_count_of_peoples_uses_opens_as_many(site, admin):
+    for state in ("given", "accepted"):
+        ask(site, state, {"Volcano": state})
+    (link,) = re.findall(r'href="([^"]*)">By people<strong>2<', admin.text("tag", tag_id(site, "Volcano")))
+    assert admin.client.get(html.unescape(link)).context["count"] == 2
+
+
+def test_a_form_that_is_sent_twice_starts_one_run(site, admin):
+    site.ask_silently(["Volcano"])
+    first, again, other = (admin.submit("runs", csrfmiddlewaretoken=page).redirect_chain for page in "112")
+    assert first == again != other
+    settle()
+    dry_run = Run.objects.latest("pk")
+    for moderator in (admin, Admin(site)):
+        moderator.submit("run_action", dry_run.pk, "repeat")
+    assert Run.objects.filter(kind="retag").count() == 1
 
 
 def test_thresholds_in_the_wrong_order_are_refused(site, admin):
@@ -152,7 +188,16 @@ def test_train_now_and_roll_back(site, admin):
     assert ModelVersion.objects.count() == 2
     assert "Roll back" in admin.text("versions")
     admin.submit("version_activate", first.pk)
+    admin.submit("train")
+    site.make_tag("Glacier")
+    tagger.retag(site.source, dry_run=True, inline=True)
+    settle()
     assert live_version(site.source).pk == first.pk
+    assert f"Version {first.pk} is pinned" in admin.text("versions")
+    assert "Pinned" in admin.text("overview")
+    admin.submit("version_release")
+    settle()
+    assert live_version(site.source) == ModelVersion.objects.latest("pk")
 
 
 def test_suggesting_above_the_sites_apply_threshold_is_refused(site, admin):

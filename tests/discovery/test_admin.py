@@ -1,6 +1,7 @@
 import pytest
 from django.db.models import Q
 
+import tagger
 from tagger.models import Run, TagProfile, Topic
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.vocabulary import records
@@ -41,8 +42,26 @@ def test_one_click_creates_the_tag_and_previews_its_backfill(host):
     assert proposed(host) == set(WORDS) - {"Volcano"}
 
 
-def test_merging_teaches_the_tag(site, admin):
+def test_a_tag_that_was_merged_away_is_not_proposed_again(site, admin):
     stock(site)
+    for name in ("Volcano", "Geo desk", "Earth desk"):
+        site.make_tag(name)
+    for old, new in (("Volcano", "Geo desk"), ("Geo desk", "Earth desk")):
+        tagger.merge_tags(old, new, source=site.source)
+    search(admin)
+    assert proposed(site) == set(WORDS) - {"Volcano"}
+    assert Topic.objects.get(name="Volcano").tag.name == "Earth desk"
+
+
+def test_the_audit_says_how_many_tags_it_could_not_check(site, admin):
+    stock(site, 20, tagged=["Bitcoin", "Football", "Volcano"])
+    site.make_tag("Rare")
+    search(admin, "audit")
+    assert "Not checked: 1 of the 4 tags" in admin.text("audit")
+
+
+def test_merging_teaches_the_tag_and_gives_it_the_topics_questions(site, admin):
+    asked = stock(site)
     site.make_tag("Geo desk")
     search(admin)
     assert (
@@ -51,6 +70,12 @@ def test_merging_teaches_the_tag(site, admin):
     )
     admin.submit("topic_settle", topic_id(site, "Volcano"), action="merge", into="geo desk")
     assert TagProfile.objects.get().keywords == ["Volcano"]
+    settle()
+    assert not site.source.relation.links("default")
+    admin.submit("run_action", Run.objects.get().pk, "repeat")
+    settle()
+    tagger.retag(site.source, inline=True)
+    assert set(site.tag("Geo desk").questions.all()) == set(asked["Volcano"])
     search(admin)
     assert "Volcano" not in proposed(site)
 
@@ -65,6 +90,7 @@ def test_a_dismissed_topic_stays_away_as_it_grows_and_changes_its_name(site, adm
     search(admin)
     assert proposed(site) == set(WORDS) - {"Volcano"}
     admin.submit("topic_settle", dismissed, action="restore")
+    assert dismissed in [card.shown.topic.pk for card in admin.get("topics").context["cards"]]
     search(admin, count=4)
     assert proposed(site) == set(WORDS)
 

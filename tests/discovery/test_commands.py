@@ -8,8 +8,12 @@ from questions.models import Question
 from tagger.discovery import topics
 from tagger.encoders.hashing import HashingEncoder
 from tagger.models import Assignment, Job
+from tagger.pipeline.catalog import get_catalog
+from tagger.pipeline.moderation import deciding
+from tagger.pipeline.visibility import Viewer
 from tagger.pipeline.vocabulary import findings, records
 from tagger.testing import settle
+from tests.admin.moderators import make_user
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import WORDS
 
@@ -138,8 +142,10 @@ def test_the_audit_finds_a_swapped_label_and_changes_nothing(site):
     assert doubts() == {("wrong", swapped.public_id, "Football"), ("missing", swapped.public_id, "Volcano")}
     assert list(Question.tags.through.objects.order_by("pk").values_list()) == links
 
+    moderator = make_user("moderator")
     for finding in findings.open_findings(site.source):
-        findings.settle(site.source, finding, keep_tag=True, user="moderator")
+        tag = get_catalog(site.source).by_id[finding.tag_id]
+        deciding.decide(Viewer(site.source, moderator), finding.item.key, tag, "accepted", None)
     assert site.names(swapped) == {"Football", "Volcano"}
     assert Assignment.objects.get(item__key=swapped.pk, tag__name="Volcano").decided_by == "moderator"
     assert doubts() == set()

@@ -1,5 +1,6 @@
 """One way to ask, tag and edit on each shape of host, so that one suite runs over them all."""
 
+import json
 from dataclasses import dataclass, field
 
 from django import forms
@@ -42,6 +43,14 @@ class Host:
     def ask(self, title, **values):
         return self.source.model.objects.create(**self.text_values(title), **values)
 
+    def fetch(self, question):
+        """As a later request would hold it."""
+        return self.source.model.objects.get(pk=question.pk)
+
+    def set(self, question, *names):
+        defaults = {"through_defaults": self.source.through_defaults} if self.source.through_defaults else {}
+        self.manager(question).set([self.tag(name) for name in names], **defaults)
+
     def ask_silently(self, titles):
         model = self.source.model
         return model.objects.bulk_create([model(**self.text_values(title)) for title in titles])
@@ -70,7 +79,8 @@ class Host:
         return rows.filter(source=self.source.name, item__key=str(question.pk))
 
     def states(self, question):
-        return dict(self.entries(question).values_list("tag__name", "state"))
+        current = self.entries(question).filter(tag__key__in=[str(tag.pk) for tag in self.source.tags()])
+        return dict(current.exclude(state="none", lost="").values_list("tag__name", "state"))
 
     def open_form(self, question=None, offering=None):
         """Returns a function that submits the form as it was opened, with these tags ticked."""
@@ -80,17 +90,21 @@ class Host:
             form_class.base_fields[name].queryset = offering
         hidden = form_class(instance=question)["tagger_shown"].value()
 
-        def submit(*names, title=None, user="moderator"):
+        def submit(*names, title=None, user="moderator", confirmed=(), declined=()):
+            """Returns the question, or the form's errors."""
+            said = {f"{name}:confirmed": confirmed, f"{name}:declined": declined}
+            memory = json.loads(hidden) | {k: [str(self.tag(tag).pk) for tag in v] for k, v in said.items()}
             tags = [self.tag(tag) for tag in names]
             data = {
                 self.title_field: title or getattr(question, self.title_field),
                 name: edit_string_for_tags(tags) if source.model is Note else [tag.pk for tag in tags],
-                "tagger_shown": hidden,
+                "tagger_shown": json.dumps(memory),
             }
             form = form_class(data, instance=question and source.model.objects.get(pk=question.pk))
             form.tagger_user = user
-            assert form.is_valid(), form.errors
-            return form.save()
+            if is_refused := not form.is_valid():
+                assert form.has_error(name, "rejected"), form.errors
+            return form.errors if is_refused else form.save()
 
         return submit
 

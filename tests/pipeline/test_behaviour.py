@@ -8,6 +8,7 @@ from tagger import signals
 from tagger.models import Item
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.engine import configured_embedder
+from tagger.pipeline.items import add_missing
 from tagger.pipeline.learning.examples import catch_up, labelled_keys, read_labelled, read_vectors
 from tagger.pipeline.queue import outbox
 from tagger.scoring import IGNORED, NEGATIVE, POSITIVE
@@ -17,7 +18,7 @@ from tagger.testing import settle
 def tagged(host, title):
     question = host.ask(title)
     tagger.drain()
-    return question
+    return host.fetch(question)
 
 
 def retag(host):
@@ -77,6 +78,7 @@ def test_a_rolled_back_save_tags_nothing(host):
 def test_tags_from_before_the_plugin_are_a_complete_set_that_no_run_removes(host):
     [question] = host.ask_silently(["Bitcoin"])
     host.source.relation.add(host.source.db, [(question.pk, host.tag("Vaccine").pk)])
+    add_missing(host.source, archived=True)
     retag(host)
     assert host.states(question)["Vaccine"] == "given"
     assert "Vaccine" in host.names(question)

@@ -1,7 +1,9 @@
 """Any history of people's and the machine's actions keeps the rules of whose tag it is."""
 
+from dataclasses import dataclass, field
+
 from django.db import transaction
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -13,13 +15,29 @@ from hypothesis.stateful import (
 )
 
 import tagger
+from tagger.models import Run
 from tagger.pipeline.bulk import runs
 from tagger.pipeline.bulk.batches import run_inline
 from tagger.pipeline.learning.examples import labelled_keys
+from tests.admin.moderators import make_user
 from tests.hosts.forum.models import Project
 
 NAMES = ["Bitcoin", "Volcano", "Vaccine"]
 names = st.sampled_from(NAMES)
+
+
+people = st.sampled_from(["first", "second"])
+
+
+@dataclass
+class Said:
+    """What people did about one tag."""
+
+    #: "kept", "rejected", "conflict", "vanished", or "" while it is the machine's.
+    stance: str = ""
+    #: The decisions behind that, by person, and the stance that is left once they are all undone.
+    backers: dict = field(default_factory=dict)
+    before: str | None = None
 
 
 class Ownership(RuleBasedStateMachine):
@@ -27,16 +45,23 @@ class Ownership(RuleBasedStateMachine):
 
     host = None
 
-    @initialize(title=names, given=st.sets(names, max_size=2))
-    def ask(self, title, given):
+    @initialize(title=names, given=st.sets(names, max_size=2), in_a_form=st.booleans())
+    def ask(self, title, given, in_a_form):
         self.history = transaction.atomic()
         self.history.__enter__()
-        self.question = self.host.open_form()(*given, title=title)
+        if in_a_form:
+            self.question = self.host.open_form()(*given, title=title)
+        else:
+            self.question = self.host.ask(title)
+            tagger.drain()
+            self.host.add(self.question, *given)
+            tagger.drain()
+        self.question = self.host.fetch(self.question)
         self.tournament = Project.objects.create(name="Bitcoin", type="tournament")
         self.question.projects.add(self.tournament)
-        self.kept, self.rejected, self.vanished = set(given), set(), set()
-        self.touched = bool(given)
-        self.last_decision = self.last_run = self.form = None
+        self.said = {name: Said("kept" * (name in given)) for name in NAMES}
+        self.touched, self.applied_once = bool(given), set()
+        self.last_run = self.form = None
 
     def teardown(self):
         if hasattr(self, "history"):
@@ -46,11 +71,19 @@ class Ownership(RuleBasedStateMachine):
     def linked(self):
         return set(self.question.projects.filter(type="category").values_list("name", flat=True))
 
-    def decided(self, name, accepted):
-        (self.kept.add if accepted else self.kept.discard)(name)
-        (self.rejected.discard if accepted else self.rejected.add)(name)
-        self.vanished.discard(name)
-        self.touched, self.last_decision = True, None
+    def having(self, *stances):
+        return {name for name, said in self.said.items() if said.stance in stances}
+
+    def decided(self, name, accepted, by=None, decision=None):
+        """Without `by` it is a form's decision, which this test never undoes."""
+        said, stance = self.said[name], "kept" if accepted else "rejected"
+        if said.stance != stance:
+            said = self.said[name] = Said(stance, before=said.stance)
+        if by is None or said.before == "conflict":
+            said.before = None
+        if decision:
+            said.backers[by] = decision
+        self.touched = True
 
     @rule(title=names)
     def edit(self, title):
@@ -70,7 +103,7 @@ class Ownership(RuleBasedStateMachine):
         runs.release_prepared(self.host.source, wake=False)
         self.last_run.refresh_from_db()
         run_inline(self.last_run)
-        if self.question.title not in self.rejected | self.vanished:
+        if self.question.title not in self.having("rejected", "vanished"):
             assert self.question.title in self.linked()
 
     @precondition(lambda self: self.last_run)
@@ -79,19 +112,46 @@ class Ownership(RuleBasedStateMachine):
         tagger.undo(self.last_run, inline=True)
         self.last_run = None
 
-    @rule(name=names, accepted=st.booleans())
-    def review(self, name, accepted):
-        before = set(self.kept), set(self.rejected), set(self.vanished)
-        decision = (tagger.accept if accepted else tagger.reject)(self.question, self.host.tag(name))
-        self.decided(name, accepted)
-        self.last_decision = decision and (decision, before)
+    @rule(name=names, accepted=st.booleans(), by=people)
+    def review(self, name, accepted, by):
+        said = self.said[name]
+        is_repeated = by in said.backers and said.stance == ("kept" if accepted else "rejected")
+        decision = (tagger.accept if accepted else tagger.reject)(self.question, self.host.tag(name), by)
+        assert decision is None if is_repeated else decision or said.before is None
+        self.decided(name, accepted, by, decision)
 
-    @precondition(lambda self: self.last_decision)
-    @rule()
-    def undo_decision(self):
-        decision, (self.kept, self.rejected, self.vanished) = self.last_decision
-        tagger.undo(decision)
-        self.last_decision = None
+    def undoable(self):
+        return [(name, by) for name, s in self.said.items() if s.before is not None for by in s.backers]
+
+    @precondition(undoable)
+    @rule(choice=st.integers(0, 5))
+    def undo_decision(self, choice):
+        name, by = self.undoable()[choice % len(self.undoable())]
+        said = self.said[name]
+        tagger.undo(said.backers.pop(by))
+        if not said.backers:
+            self.said[name] = Said(said.before)
+
+    @rule(name=names)
+    def link_with_no_person_named(self, name):
+        tagger.sweep()
+        tagger.drain()
+        stance = self.said[name].stance
+        if name not in self.linked() and (stance == "rejected" or (not stance and name in self.applied_once)):
+            self.host.add(self.question, name)
+            tagger.drain()
+            self.said[name] = Said(stance and "conflict")
+
+    @rule(pair=st.permutations(NAMES))
+    def merge_and_undo_it(self, pair):
+        tagger.sweep()
+        tagger.drain()
+        (old, new, _), links, states = pair, self.linked(), self.host.states(self.question)
+        tagger.merge_tags(old, new, source=self.host.source)
+        stays_rejected = self.said[new].stance == "rejected" and self.said[old].stance != "kept"
+        assert (new in self.linked()) == (new in links or (old in links and not stays_rejected))
+        tagger.undo(Run.objects.filter(kind="merge").latest("pk"), inline=True)
+        assert (self.linked(), self.host.states(self.question)) == (links, states)
 
     @rule()
     def open_form(self):
@@ -101,7 +161,7 @@ class Ownership(RuleBasedStateMachine):
     @rule(toggled=st.sets(names, max_size=2))
     def submit_form(self, toggled):
         (shown, submit), self.form = self.form, None
-        submit(*(shown ^ toggled))
+        submit(*(shown ^ toggled), user=self.moderator)
         for name in toggled:
             self.decided(name, name not in shown)
 
@@ -110,9 +170,7 @@ class Ownership(RuleBasedStateMachine):
         tagger.drain()
         if name in self.linked():
             self.host.source.relation.remove("default", [(self.question.pk, self.host.tag(name).pk)])
-            self.kept.discard(name)
-            self.vanished.add(name)
-            self.last_decision = None
+            self.said[name] = Said("rejected" if self.said[name].stance == "conflict" else "vanished")
 
     @rule(worker_looks=st.booleans())
     def clear_and_add_back(self, worker_looks):
@@ -125,17 +183,18 @@ class Ownership(RuleBasedStateMachine):
     @invariant()
     def peoples_decisions_stand(self):
         linked = self.linked()
-        assert self.kept <= linked
-        assert not linked & (self.rejected | self.vanished)
+        assert self.having("kept", "conflict") <= linked
+        assert not linked & self.having("rejected", "vanished")
         states = self.host.states(self.question)
-        assert all(states[name] == "rejected" for name in self.rejected)
+        assert all(states[name] in ("rejected", "conflict") for name in self.having("rejected", "conflict"))
+        self.applied_once |= linked & self.having("")
 
     @invariant()
     def the_machine_never_labels(self):
         theirs = {
             name for name, state in self.host.states(self.question).items() if state in ("given", "accepted")
         }
-        assert theirs <= self.kept | self.vanished
+        assert theirs <= self.having("kept", "vanished")
         assert self.touched or not labelled_keys(self.host.source)
 
     @invariant()
@@ -144,5 +203,7 @@ class Ownership(RuleBasedStateMachine):
 
 
 def test_the_rules_hold_through_any_history(forum):
-    Ownership.host = forum
-    run_state_machine_as_test(Ownership, settings=settings(max_examples=40, stateful_step_count=14))
+    Ownership.host, Ownership.moderator = forum, make_user("moderator", "change_assignment")
+    run_state_machine_as_test(
+        Ownership, settings=settings(max_examples=40, stateful_step_count=18, phases=[Phase.generate])
+    )

@@ -76,6 +76,45 @@ def test_undo_restores_withdrawn_tags_and_keeps_decisions_and_edits(site, archiv
         tagger.undo(run)
 
 
+def test_an_undo_says_what_a_later_run_keeps_and_can_finish_afterwards(site, archive):
+    tagger.configure_tag(site.tag("Bitcoin"), mode="suggest")
+    first = tagger.retag(site.source, inline=True)
+    tagger.configure_tag(site.tag("Bitcoin"), mode="automatic")
+    second = tagger.retag(site.source, inline=True)
+    assert tagger.report_of(tagger.undo(first, inline=True)).skipped == {"later": 2}
+    first.reload()
+    assert first.get_status_display() == "Partly undone"
+    for run in (second, first):
+        tagger.undo(run, inline=True)
+        run.reload()
+    assert (first.status, site.states(archive[0])) == (Run.Status.UNDONE, {})
+
+
+def test_a_run_is_not_called_undone_before_its_undo_has_finished(site, archive):
+    run = tagger.retag(site.source, inline=True)
+    undo = tagger.undo(run)
+    tagger.cancel(undo)
+    assert Run.objects.get(pk=run.pk).status == Run.Status.UNDOING
+    assert tagger.undo(run, inline=True) == undo
+    assert not any(all_names(site, archive))
+
+
+def test_a_withdrawal_into_a_suggestion_counts_as_both(site, archive):
+    tagger.retag(site.source, inline=True)
+    tagger.configure_tag(site.tag("Bitcoin"), mode="suggest")
+    assert tagger.report_of(tagger.retag(site.source, inline=True)).totals == {"withdrawn": 2, "suggested": 2}
+
+
+def test_undoing_a_bulk_accept_leaves_a_second_persons(site, archive):
+    tagger.retag(site.source, inline=True)
+    run = runs.start_deciding(site.source, Assignment.objects.filter(tag__name="Bitcoin"), "accept", "first")
+    settle()
+    tagger.accept(archive[0], "Bitcoin", "second")
+    assert tagger.report_of(tagger.undo(run, inline=True)).skipped == {"decided": 1}
+    assert site.entries(archive[0]).values_list("state", "decided_by").get() == ("accepted", "second")
+    assert site.states(archive[6]) == {"Bitcoin": "applied"}
+
+
 def test_undo_holds_until_the_text_changes(site, archive):
     run = tagger.retag(site.source, inline=True)
     site.edit(archive[1], "Footballs")

@@ -5,7 +5,7 @@ import pytest
 import tagger
 from tagger.models import EncoderRecord, QuestionVector
 from tagger.pipeline.learning import trust, versions
-from tagger.pipeline.learning.training import why_due
+from tagger.pipeline.learning.training import Trainer, why_due
 from tagger.pipeline.queue import jobs
 from tagger.pipeline.status import status_of
 from tagger.testing import settle
@@ -81,6 +81,34 @@ def test_a_better_model_goes_live_and_can_be_rolled_back(site):
     assert confidences(site) == before
     with pytest.raises(LookupError, match="no earlier"):
         versions.roll_back(site.source)
+
+
+def test_a_rollback_during_a_training_holds(site, monkeypatch):
+    first, _second = tagger.train(site.source), tagger.train(site.source)
+    fit = Trainer.fit
+    monkeypatch.setattr(Trainer, "fit", lambda *args: versions.roll_back(site.source) and fit(*args))
+    assert not tagger.train(site.source).live
+    assert versions.live_version(site.source) == first
+
+
+def test_a_model_forgets_decisions_that_are_undone(site):
+    questions = site.ask_silently(f"magma crater lahar n{number}" for number in range(30))
+    made = [tagger.accept(question, "Bitcoin", "moderator") for question in questions]
+    assert tagger.train(site.source).labelled == 30
+    for decision in made:
+        tagger.undo(decision)
+    tagger.sweep()
+    settle()
+    assert versions.live_version(site.source).labelled == 0
+
+
+def test_a_tag_that_keeps_being_overruled_is_paused(site):
+    questions = [site.ask(f"Bitcoin{'!' * number}") for number in range(8)]
+    tagger.drain()
+    for question in questions:
+        tagger.accept(question, "Bitcoin", "first")
+        tagger.reject(question, "Bitcoin", "second")
+    assert status_of(site.source).paused_tags == ["Bitcoin"]
 
 
 def test_changing_other_tags_shifts_no_prediction(site):

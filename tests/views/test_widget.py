@@ -1,10 +1,17 @@
 import pytest
 from django import forms
+from django.http import HttpResponse
+from django.template import RequestContext, Template
+from django.urls import path
 from playwright.sync_api import expect
 
+import tagger
+from config.urls import urlpatterns
 from questions.models import Question
+from tagger.forms import TagDecisionsMixin
 from tagger.widgets import SuggestionsField
 from tests.admin.moderators import Admin, ask, make_user
+from tests.hosts.drivers import HOSTS, stocked
 
 
 def test_the_field_follows_the_forms_prefix_and_instance(site):
@@ -36,13 +43,89 @@ def test_an_author_sees_suggestions_and_similar_questions_and_picks_a_tag(page, 
     Admin(site, make_user("author", staff=False)).open(page, "/ask/")
     page.get_by_label("Question").fill("Volcano eruption")
     expect(page.locator(".tagger-similar a")).to_have_attribute("href", earlier.get_absolute_url())
-    chip = page.get_by_role("button", name="Volcano")
+    chip = page.get_by_role("button", name="Volcano", exact=True)
     chip.click()
     expect(page.get_by_role("checkbox", name="Volcano")).to_be_checked()
     expect(chip).to_have_attribute("aria-pressed", "true")
     page.get_by_role("button", name="Ask").click()
     page.wait_for_url("**/questions/*/")
     assert site.states(Question.objects.latest("pk")) == {"Volcano": "given"}
+
+
+def chip(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+@pytest.mark.browser
+def test_tags_that_will_be_applied_stand_apart_and_can_be_declined(page, site):
+    tagger.configure_tag(site.tag("Football"), mode="suggest")
+    tagger.configure_tag(site.tag("Volcano"), apply_threshold=0.3)
+    ask(site, "Volcano football match")
+    Admin(site, make_user("author", staff=False)).open(page, "/ask/")
+    button = page.get_by_role("button", name="Ask")
+    place = button.bounding_box()
+    page.get_by_label("Question").fill("Volcano football")
+    expect(page.locator(".tagger-applied .tagger-chip")).to_contain_text(["Volcano"])
+    expect(page.locator(".tagger-suggested .tagger-chip")).to_contain_text(["Football"])
+    assert button.bounding_box() == place
+
+    with page.expect_response("**/suggest/"):
+        page.get_by_label("Background").fill("Volcano")
+        chip(page, "Decline: Volcano").click()
+    expect(chip(page, "Decline: Volcano")).to_be_focused()
+    button.dblclick()
+    page.wait_for_url("**/questions/*/")
+    tagger.drain()
+    assert site.states(Question.objects.get(author__isnull=False))["Volcano"] == "rejected"
+
+
+@pytest.mark.browser
+def test_the_edit_form_shows_the_taggers_tags_as_such_and_one_can_be_confirmed(page, site):
+    author = make_user("author", staff=False)
+    states = {"Volcano": "applied", "Vaccine": "applied", "Bitcoin": "given"}
+    question = ask(site, "Football", states, author=author)
+    tagger.reject(question, "Football", "moderator")
+    Admin(site, author).open(page, f"/questions/{question.pk}/edit/")
+    expect(page.locator("label:has([data-tagger-machine])")).to_have_text(["Vaccine", "Volcano"])
+    chip(page, "Volcano").click()
+    expect(page.locator("label:has([data-tagger-machine])")).to_have_text(["Vaccine"])
+    expect(page.locator("#tag-choices, .tagger-chips").get_by_text("Football")).to_have_count(0)
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url(f"**/questions/{question.pk}/")
+    assert site.states(question) == {**states, "Volcano": "accepted", "Football": "rejected"}
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("shape", ["demo", "taggit"])
+def test_the_widget_works_on_a_select_and_on_taggits_text_box(page, settings, shape):
+    host = stocked(HOSTS[shape])
+    fields = ["title", "tags"]
+    base = type("Base", (TagDecisionsMixin,), {"hints": SuggestionsField()})
+    form_class = forms.modelform_factory(host.source.model, base, fields=fields)
+    template = Template(
+        '<form method="post">{% csrf_token %}{{ form.media }}{{ form }}<button>Go</button></form>'
+    )
+
+    def view(request):
+        form = form_class(request.POST or None)
+        return HttpResponse(
+            f"Saved {form.save()}"
+            if form.is_valid()
+            else template.render(RequestContext(request, {"form": form}))
+        )
+
+    settings.ROOT_URLCONF = type("Urls", (), {"urlpatterns": [path("new/", view), *urlpatterns]})
+    for name in ("Volcano", "Football"):
+        tagger.configure_tag(host.tag(name), apply_threshold=0.3)
+    Admin(host, make_user("author", staff=False)).open(page, "/new/")
+    expect(page.locator("select[name=tags]" if shape == "demo" else "input[name=tags]")).to_be_visible()
+    page.get_by_label("Title").fill("Volcano football")
+    chip(page, "Volcano").click()
+    chip(page, "Decline: Football").click()
+    chip(page, "Go").click()
+    expect(page.get_by_text("Saved")).to_be_visible()
+    tagger.drain()
+    assert host.states(host.source.model.objects.get()) == {"Volcano": "given", "Football": "rejected"}
 
 
 @pytest.mark.browser

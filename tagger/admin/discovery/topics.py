@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse, JsonResponse
 from django.utils.translation import gettext
@@ -52,11 +51,14 @@ def topics(page: Page) -> HttpResponse:
     current = showing.show(viewer, showing.current_topics(viewer))
     matches = showing.compare(viewer, current)
     dismissed = records.topics_of(page.source).filter(status=Topic.Status.DISMISSED).order_by("-pk")
+    # A restored topic may be from an earlier search, and so have no rank.
+    restored = records.topics_of(page.source).filter(status=Topic.Status.PROPOSED, rank=None).order_by("pk")
+    proposed = [each for each in current if each.topic.status == Topic.Status.PROPOSED]
     return page.render(
         "discovery/topics.html",
         _("Topics"),
         job=records.pending(page.source, records.TOPICS),
-        cards=_cards(page, [each for each in current if each.topic.status == Topic.Status.PROPOSED], current),
+        cards=_cards(page, [*showing.show(viewer, restored), *proposed], current),
         compared=[(each, matches[each.topic.pk]) for each in sorted(current, key=lambda each: -each.size)],
         dismissed=showing.show(viewer, dismissed),
         may_create=_may_create(page),
@@ -88,7 +90,9 @@ def topic_settle(page: Page, topic_id: int) -> HttpResponse:
         return page.redirect("topics")
     if not page.may("add_run"):
         return page.redirect("tag", tag.id, edited=1)
-    return runs.start(page, page.viewer.questions(), "", dry_run=True, tags=[tag])
+    merged = records.topics_of(page.source).filter(pk=topic_id, status=Topic.Status.MERGED)
+    members = showing.members_of(page.viewer, merged).values_list("item__key", flat=True)
+    return runs.start(page, page.viewer.questions(), "", dry_run=True, tags=[tag], topic=members)
 
 
 @route(TagProfile, "map/", "view_tagprofile", tab=_("Map"), order=70)
@@ -127,13 +131,15 @@ def _settle(page: Page, topic_id: int) -> Tag | None:
         except LookupError as error:
             raise Refused(gettext("Name the tag to merge the topic into.")) from error
         settling.merge_into(source, topic_id, tag, name, user)
-        message = gettext("“%(name)s” is one of the tag's keywords now.")
+        message = gettext(
+            "“%(name)s” is one of the tag's keywords now. The topic's questions get the tag once this is run."
+        )
     elif action == "dismiss":
         settling.dismiss(source, topic_id, user)
         message = gettext("“%(name)s” won't be proposed again.")
     else:
         settling.restore(source, topic_id)
-        message = gettext("“%(name)s” may be proposed again.")
+        message = gettext("“%(name)s” is proposed again.")
     messages.success(page.request, message % {"name": name})
     return tag
 
@@ -144,9 +150,7 @@ def _find(page: Page, topic_id: int) -> showing.Shown | None:
 
 def _may_create(page: Page) -> bool:
     """It adds one of the host's rows, so it takes the host's permission too."""
-    options = page.source.relation.tag_model._meta
-    may_add = page.request.user.has_perm(f"{options.app_label}.{get_permission_codename('add', options)}")
-    return may_add and page.may("change_tagprofile") and not page.is_shadow
+    return page.may_on_tags("add") and page.may("change_tagprofile") and not page.is_shadow
 
 
 def _cards(

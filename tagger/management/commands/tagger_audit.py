@@ -29,11 +29,17 @@ class Command(VocabularyCommand):
             self.queue(source, AUDIT)
             return
         with self.progress_bar("Auditing") as progress:
-            labelled = run_audit(source, progress)
+            audited = run_audit(source, progress)
+        labelled = audited.labelled
         if labelled < FEWEST_QUESTIONS:
             self.note(
                 f"Labels were not checked: that takes {FEWEST_QUESTIONS} labelled questions, "
                 f"and there are {labelled}."
+            )
+        elif audited.skipped_tags:
+            self.note(
+                f"The labels of {audited.skipped_tags} of the {audited.tags} tags were not checked: "
+                f"a tag needs {audited.uses_needed} uses by people."
             )
         columns = ("kind", "item__key", "tag__name", "confidence")
         labels = list(open_findings(source).values_list(*columns)[: options["top"]])

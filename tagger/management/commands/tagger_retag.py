@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from tagger.management.base import SourceCommand, printable
 from tagger.models import Run
 from tagger.pipeline.bulk import batches, runs
-from tagger.pipeline.bulk.reports import SKIP_REASONS, headings, report_of
+from tagger.pipeline.bulk.reports import SKIP_REASONS, Report, headings, report_of
 from tagger.sources import Source, get_source, read_texts
 
 TAGS_SHOWN = 40
@@ -112,10 +112,12 @@ class Command(SourceCommand):
             except BaseException:
                 self.stderr.write(f"Stopped. To go on: tagger_retag --resume {run.pk} --inline")
                 raise
-        self._report(run)
-
-    def _report(self, run: Run) -> None:
         report = report_of(run)
+        self._report(run, report)
+        if inline and report.skipped["failed"]:
+            raise CommandError(f"{report.skipped['failed']} questions failed. tagger_status has the errors.")
+
+    def _report(self, run: Run, report: Report) -> None:
         left = "" if report.seconds_left is None else f", about {report.seconds_left:.0f} s left"
         status = run.get_status_display().lower()
         self.stdout.write(f"{run} of {run.source}: {status}, {report.done} of {run.total} questions{left}.")
@@ -127,8 +129,10 @@ class Command(SourceCommand):
             return
         kinds = headings(run, report)
         shown = [tag for tag in report.tags[:TAGS_SHOWN] if any(tag.counts[kind] for kind in kinds)]
-        examples = [next((k, tag.examples[k][0]) for k in kinds if k in tag.examples) for tag in shown]
-        texts = read_texts(get_source(run.source), [key for _, key in examples]).found
+        examples = [
+            next(((k, t.examples[k][0]) for k in kinds if t.examples.get(k)), ("", "")) for t in shown
+        ]
+        texts = read_texts(get_source(run.source), [key for _, key in examples if key]).found
         rows = [
             [
                 tag.name,
@@ -141,5 +145,5 @@ class Command(SourceCommand):
         self.table(["Tag", *map(str, kinds.values()), "Example"], rows)
         for reason, count in report.skipped.most_common():
             self.stdout.write(f"Skipped {count}: {SKIP_REASONS[reason]}")
-        if run.kind == Run.Kind.RETAG and run.status == Run.Status.FINISHED and report.tags:
+        if run.kind in (Run.Kind.RETAG, Run.Kind.MERGE) and run.status == Run.Status.FINISHED and report.tags:
             self.stdout.write(f"To revert it: tagger_retag --undo {run.pk}")

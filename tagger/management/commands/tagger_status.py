@@ -38,6 +38,7 @@ class Command(SourceCommand):
         model = "none yet"
         if version:
             model = f"{version}, {version.created_at:%Y-%m-%d %H:%M}, {version.labelled} labelled questions"
+            model += ", pinned" * version.pinned
         age = (
             f", the oldest for {(timezone.now() - status.oldest_queued).total_seconds():.0f} s"
             if status.oldest_queued

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from tagger.management.base import SourceCommand
 from tagger.pipeline.bulk import runs
 from tagger.pipeline.learning import versions
-from tagger.pipeline.learning.training import train
+from tagger.pipeline.learning.training import is_pinned, train
 from tagger.sources import Source, get_source
 
 
@@ -22,6 +22,7 @@ class Command(SourceCommand):
             "--rollback", action="store_true", help="Return to the version that was live before."
         )
         instead.add_argument("--activate", type=int, metavar="VERSION", help="Put this version live.")
+        instead.add_argument("--release", action="store_true", help="Let training choose the version again.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["rollback"] or options["activate"] is not None:
@@ -31,10 +32,14 @@ class Command(SourceCommand):
                 if options["rollback"]
                 else versions.activate(source, options["activate"])
             )
-            self.stdout.write(f"{source.name}: {version} is live.")
+            self.stdout.write(f"{source.name}: {version} is live, and stays so until --release.")
             return
         for source in self.sources(options["source"]):
-            (self._list if options["list"] else self._train)(source)
+            (self._list if options["list"] else self._release if options["release"] else self._train)(source)
+
+    def _release(self, source: Source) -> None:
+        outcome = "a worker will train a new version" if versions.release(source) else "no version was pinned"
+        self.stdout.write(f"{source.name}: {outcome}.")
 
     def _train(self, source: Source) -> None:
         with self.progress_bar("Embedding") as progress:
@@ -43,6 +48,8 @@ class Command(SourceCommand):
         outcome = (
             "is live" if version.live else f"did not hold up (to use it anyway: --activate {version.pk})"
         )
+        if is_pinned(live := versions.live_version(source)):
+            outcome = f"is not live, since {live} is pinned (to end that: --release)"
         self.stdout.write(f"{source.name}: {version}, from {version.labelled} labelled questions, {outcome}.")
         self.stdout.write(version.verdict)
 
@@ -51,7 +58,7 @@ class Command(SourceCommand):
         rows = [
             [
                 v.pk,
-                "live" if v.live else "",
+                "live (pinned)" if v.pinned else "live" if v.live else "",
                 f"{v.created_at:%Y-%m-%d %H:%M}",
                 v.labelled,
                 v.encoder,

@@ -7,25 +7,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
-
-from tagger.models import Decision, Run, RunBatch
-from tagger.models.sql import give_way
+from tagger.models import Decision, Run, RunBatch, TagProfile
+from tagger.models.sql import short_timeouts
 from tagger.pipeline import decisions
+from tagger.pipeline.bulk import merging
 from tagger.pipeline.bulk.reports import Tally
 from tagger.pipeline.encoding.embedding import Tick
 from tagger.pipeline.engine import get_engine
 from tagger.pipeline.ledger import Ledger, open_ledger
 from tagger.pipeline.queue import outbox
-from tagger.pipeline.rules import ACCEPTED, APPLIED, BLANK, PEOPLES, REJECTED, SUGGESTED, Entry
+from tagger.pipeline.rules import (
+    ACCEPTED,
+    APPLIED,
+    BLANK,
+    REJECTED,
+    SCORED_FIELDS,
+    SUGGESTED,
+    VERDICTS,
+    Entry,
+    Person,
+)
 from tagger.pipeline.tagging import Outcome, tag_questions
-from tagger.sources import Source
+from tagger.sources import Source, get_source
 
 #: Records the batch's changes by question, and its tally, in the transaction that makes them.
 Finish = Callable[[dict[str, Any], dict[str, Any]], None]
-
-# A run changes only an entry's earlier fields.
-_MACHINE_FIELDS = Entry._fields.index("decided_by")
 
 
 def perform(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
@@ -33,17 +39,23 @@ def perform(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None
     if run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN):
         _retag(source, batch, finish, tick)
         return
-    with _tallied(source, batch, finish) as (ledger, changes, skipped):
-        if batch.reverts is None:
+    owner = get_source(batch.source or source)
+    with _tallied(owner, batch, finish) as (ledger, changes, skipped):
+        pair = run.merge["sources"][owner.name] if run.merge else ()
+        if batch.reverts is not None:
+            original = RunBatch.objects.using(source.db).select_related("run").get(pk=batch.reverts)
+            if pair:
+                merging.restore(ledger, pair[0], pair[1], original.changes or {})
+            elif original.run.kind == Run.Kind.RETAG:
+                _undo_retag(ledger, original, skipped)
+            else:
+                _undo_decisions(ledger, original, run.started_by, skipped)
+        elif not pair:
             _decide(ledger, batch, changes, skipped)
-            return
-        original = RunBatch.objects.using(source.db).select_related("run").get(pk=batch.reverts)
-        made = {key: (original.changes or {})[key] for key in batch.keys}
-        if original.run.kind == Run.Kind.RETAG:
-            _undo_retag(ledger, made, skipped)
+        elif set(pair) <= ledger.catalog.by_id.keys():
+            changes |= merging.carry(ledger, *pair)
         else:
-            ids = [pk for pks in made.values() for pk in pks]
-            skipped["decided"] += len(ids) - len(decisions.revert(ledger, ids, run.started_by))
+            skipped["gone"] = batch.size
 
 
 def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
@@ -53,7 +65,7 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
         tally, changes = Tally(), {}
         for key, (sheet, before) in outcome.changes.items():
             if moved := tally.count(key, before, sheet.entries):
-                was = {tag: before[tag][:_MACHINE_FIELDS] for tag in moved if tag in before}
+                was = {tag: before[tag][:SCORED_FIELDS] for tag in moved if tag in before}
                 changes[key] = [
                     sheet.digest,
                     [[tag, sheet.entry(tag).state, *was.get(tag, ())] for tag in moved],
@@ -72,6 +84,7 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
         cause="run",
         rescore=set(keys),
         only=only,
+        merging=batch.pairs,
         write=write,
         tick=tick,
         record=record,
@@ -84,14 +97,17 @@ def _tallied(
 ) -> Iterator[tuple[Ledger, dict[str, Any], Counter[str]]]:
     changes: dict[str, Any] = {}
     skipped: Counter[str] = Counter()
-    with transaction.atomic(using=source.db):
-        give_way(source.db)
-        present = source.questions().filter(pk__in=source.pks(batch.keys)).values_list("pk", flat=True)
-        with open_ledger(source, map(str, present), "run") as ledger:
+    run = batch.run
+    # A merge also moves the tags of questions that are out of the source's queryset for now.
+    questions = source.model._base_manager.using(source.db) if run.merge else source.questions()
+    with short_timeouts(source.db):
+        present = questions.filter(pk__in=source.pks(batch.keys)).values_list("pk", flat=True)
+        with open_ledger(source, map(str, present), "decision" if run.merge else "run") as ledger:
             skipped["gone"] = batch.size - len(ledger.sheets)
             before = {key: dict(sheet.entries) for key, sheet in ledger.sheets.items()}
             yield ledger, changes, skipped
-        tally = Tally()
+        is_deciding = run.kind in (Run.Kind.ACCEPT, Run.Kind.REJECT)
+        tally = Tally(verdicts=is_deciding, examples=source.name == run.source)
         for key, sheet in ledger.sheets.items():
             tally.count(key, before[key], sheet.entries)
         finish(changes, tally.as_json(skipped))
@@ -111,20 +127,50 @@ def _decide(ledger: Ledger, batch: RunBatch, changes: dict[str, Any], skipped: C
                     yield key, tag, state
 
     keys = {sheet.id: key for key, sheet in ledger.sheets.items()}
-    for decision in decisions.record(ledger, choices(), batch.run.started_by, Decision.Via.BULK):
+    by = Person(batch.run.started_by, True)
+    for decision in decisions.record(ledger, choices(), by, Decision.Via.BULK, run_id=batch.run_id):
         changes.setdefault(keys[decision.item_id], []).append(decision.pk)
 
 
-def _undo_retag(ledger: Ledger, made: dict[str, Any], skipped: Counter[str]) -> None:
+def _merged_tags(ledger: Ledger) -> set[int]:
+    profiles = TagProfile.objects.using(ledger.source.db)
+    return set(
+        profiles.filter(merged_into__isnull=False, mode=TagProfile.Mode.OFF).values_list("pk", flat=True)
+    )
+
+
+def _undo_decisions(ledger: Ledger, original: RunBatch, by: str, skipped: Counter[str]) -> None:
+    keys = {sheet.id: key for key, sheet in ledger.sheets.items()}
+    ids = [pk for key in ledger.sheets for pk in (original.changes or {})[key]]
+    for decision in decisions.revert(ledger, ids, by):
+        entry = ledger.sheets[keys[decision.item_id]].entry(decision.tag_id or 0)
+        skipped["merged"] += entry.merged
+        skipped["decided"] += entry.state in VERDICTS
+    merged = _merged_tags(ledger)
+    for decision in Decision.objects.using(ledger.source.db).filter(pk__in=ids, undone_at=None):
+        skipped["merged" if decision.tag_id in merged else "decided"] += 1
+
+
+def _undo_retag(ledger: Ledger, original: RunBatch, skipped: Counter[str]) -> None:
+    merged = _merged_tags(ledger)
     for key, sheet in ledger.sheets.items():
-        digest, moves = made[key]
+        digest, moves = (original.changes or {})[key]
         if sheet.digest != digest:
             skipped["edited"] += 1
             continue
         sheet.scored_digest = digest  # so that saving the same text brings nothing back
         for tag, state, *was in moves:
             now, before = sheet.entry(tag), Entry(*was) if was else BLANK
-            if now.state in PEOPLES:
+            is_topics = tag in (original.pairs or {}).get(key, ())
+            if tag in merged or (now.merged and not is_topics):
+                skipped["merged"] += 1
+            elif now.state in VERDICTS:
                 skipped["decided"] += 1
-            elif now.state == state and now.lost == before.lost and tag in ledger.catalog.by_id:
-                sheet.put(tag, before._replace(decided_by=now.decided_by, decided_at=now.decided_at))
+            elif now.lost != before.lost or tag not in ledger.catalog.by_id:
+                continue
+            elif now.state == state:
+                sheet.put(
+                    tag, Entry._make(before[:SCORED_FIELDS] + now[SCORED_FIELDS:])._replace(merged=False)
+                )
+            elif now.state != before.state:
+                skipped["later"] += 1

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from tagger.encoders import EncoderError
 from tagger.models import Run, RunBatch
-from tagger.models.sql import describe, execute
+from tagger.models.sql import describe, execute, is_lock_error
 from tagger.pipeline.bulk import runs
 from tagger.pipeline.bulk.batch_work import perform
 from tagger.pipeline.encoding.encoders import thread_count
@@ -83,15 +83,16 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
             progress(0, run.total)
         # While one thread waits for the database, another encodes or scores.
         helpers = 0 if connections[source.db].in_atomic_block else thread_count()
-        while open_batches(source).filter(run=run).exists():
+        running = runs.runs_of(source).filter(pk=run.pk, status=Run.Status.RUNNING)
+        while running.exists():
             with threadpool_limits(1), ThreadPoolExecutor(helpers or 1) as pool:
                 others = [pool.submit(on_own_connections, work) for _ in range(helpers)]
                 work()
             for other in others:
                 other.result()
-            if open_batches(source).filter(run=run).exists():
-                time.sleep(0.2)  # a worker holds what is left
-        runs.finish_done(source)
+            runs.finish_done(source)
+            if running.exists():
+                time.sleep(0.2)  # someone else holds what is left
     except BaseException:
         runs.cancel(run)
         raise
@@ -152,7 +153,8 @@ def _ensure_running(source: Source, batch: RunBatch) -> None:
 
 def _narrow_down(source: Source, batch: RunBatch, error: Exception) -> None:
     """Halve a batch that failed until the question at fault stands alone, then leave that to the outbox."""
-    logger.warning("A batch of run %s failed.", batch.run_id, exc_info=error)
+    if not is_lock_error(error):
+        logger.warning("A batch of run %s failed.", batch.run_id, exc_info=error)
     with transaction.atomic(using=source.db):
         if batch.size == 1 and isinstance(error, OperationalError):  # someone holds its lock for now
             _row(source, batch).update(due_at=Now() + WAIT_FOR_A_LOCK, attempts=0, error=describe(error))
@@ -170,5 +172,10 @@ def _narrow_down(source: Source, batch: RunBatch, error: Exception) -> None:
             .update(keys=first, size=len(first), due_at=Now(), attempts=0)
         ):
             batch.run.all_batches.create(
-                run_id=batch.run_id, keys=second, size=len(second), pairs=batch.pairs, reverts=batch.reverts
+                run_id=batch.run_id,
+                source=batch.source,
+                keys=second,
+                size=len(second),
+                pairs=batch.pairs,
+                reverts=batch.reverts,
             )

@@ -27,6 +27,8 @@ SKIP_REASONS = {
     "edited": _("edited meanwhile, and tagged from the new text"),
     "failed": _("an error; see the failures"),
     "decided": _("a person has decided since"),
+    "later": _("a later run has changed the tag since; undo that one first"),
+    "merged": _("the tag has been part of a merge since; undo that first"),
     "full": _("the question has as many tags as it may"),
 }
 
@@ -34,29 +36,30 @@ SKIP_REASONS = {
 class Tally:
     """One batch's moves: for each kind and tag, a count followed by a few questions' keys."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, verdicts: bool = False, examples: bool = True) -> None:
+        """With `verdicts`, a move counts as what a person said, and not as what became of the link."""
         self._moves: dict[str, dict[int, list[Any]]] = defaultdict(dict)
+        self._verdicts, self._examples = verdicts, EXAMPLES * examples
 
     def count(self, key: str, before: Mapping[int, Entry], after: Mapping[int, Entry]) -> list[int]:
-        """Return the tags whose state changed."""
+        """Return the tags whose state changed, or that a merge now keeps."""
         moved = []
         for tag in {**before, **after}:
-            old, new = before.get(tag, BLANK).state, after.get(tag, BLANK).state
-            if old == new:
-                continue
-            moved.append(tag)
-            kind: str
-            if new in (ACCEPTED, REJECTED):
-                kind = str(new)
-            elif (old in LINKED) != (new in LINKED):
-                kind = ADDED if new in LINKED else WITHDRAWN
-            else:
-                kind = NEWLY_SUGGESTED if new == SUGGESTED else OTHER
-            row = self._moves[kind].setdefault(tag, [0])
-            row[0] += 1
-            if len(row) <= EXAMPLES:
-                row.append(key)
+            old, new = before.get(tag, BLANK), after.get(tag, BLANK)
+            if old.state != new.state or old.merged != new.merged:
+                moved.append(tag)
+                for kind in self._kinds(old.state, new.state):
+                    row = self._moves[kind].setdefault(tag, [0])
+                    row[0] += 1
+                    if len(row) <= self._examples:
+                        row.append(key)
         return moved
+
+    def _kinds(self, old: str, new: str) -> list[str]:
+        if self._verdicts and new in (ACCEPTED, REJECTED):
+            return [str(new)]
+        kinds = [ADDED if new in LINKED else WITHDRAWN] if (old in LINKED) != (new in LINKED) else []
+        return [*kinds, NEWLY_SUGGESTED] if new == SUGGESTED else kinds or [OTHER]
 
     def as_json(self, skipped: Counter[str]) -> dict[str, Any]:
         return {**self._moves, "skipped": +skipped}
@@ -135,6 +138,8 @@ def report_of(run: Run) -> Report:
                     if len(total) <= EXAMPLES:
                         total += row[1:]
     names = {str(tag.id): tag.name for tag in get_catalog(get_source(run.source), store=False).tags}
+    for pair in (run.merge or {}).get("sources", {}).values():
+        names |= zip(map(str, pair), (run.merge or {})["names"], strict=True)
     tags: dict[str, TagReport] = {}
     for kind, rows in totals.items():
         for tag, (count, *examples) in rows.items():

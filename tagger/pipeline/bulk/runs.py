@@ -6,19 +6,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from tagger.models import Assignment, Run, RunBatch
-from tagger.models.sql import execute, subquery
+from tagger.models.sql import execute, lock_name, subquery, unless_locked
+from tagger.pipeline.bulk import merging
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.decisions import Refused, ensure_writable, name_of
 from tagger.pipeline.items import has_tags
 from tagger.pipeline.learning.training import why_due
 from tagger.pipeline.queue import jobs
 from tagger.pipeline.queue.nudge import RUN, nudge
-from tagger.sources import Source, SourceRef, get_source
+from tagger.sources import Source, SourceRef, get_source, sources_of
 
 # Large batches spread their fixed cost, and a small run needs small ones to keep every worker busy.
 BATCH_SIZE, SMALL_BATCH_SIZE, BATCHES_IN_A_SMALL_RUN = 1_000, 200, 32
@@ -39,9 +40,13 @@ def start_retag(
     dry_run: bool = False,
     user: Any = None,
     scope: str = "",
+    topic: Iterable[str] = (),
     wake: bool = True,
 ) -> Run:
-    """Queue a run over `questions`, or over all. With `tags`, it touches no other tag."""
+    """Queue a run over `questions`, or over all. With `tags`, it touches no other tag.
+
+    `topic` has the keys of a topic's questions, which get those tags whatever their scores.
+    """
     source = get_source(source)
     chosen = source.questions()
     if questions is not None:
@@ -70,18 +75,50 @@ def start_retag(
             GROUP BY batch ORDER BY batch""",
             [BATCH_SIZE, SMALL_BATCH_SIZE, BATCHES_IN_A_SMALL_RUN, *params],
         )
+        if members := set(topic):
+            for batch in run.all_batches:
+                batch.pairs = dict.fromkeys(members.intersection(batch.keys), run.tags)
+                batch.save(using=source.db, update_fields=["pairs"])
         return _launch(source, run, wake)
 
 
 def repeat(run: Run, user: Any = None) -> Run:
-    """The real run for a dry run: the same questions and tags."""
+    """The real run for a dry run: the same questions and tags. There is only one."""
     source = get_source(run.source)
     with transaction.atomic(using=source.db):
-        real = _create(source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags)
-        _add_batches(
-            real, "keys, size", "keys, size FROM tagger_runbatch WHERE run_id = %s ORDER BY id", [run.pk]
-        )
+        lock_name(source.db, f"repeat {run.pk}")
+        if real := runs_of(source).filter(repeats=run.pk).first():
+            return real
+        real = _create(source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags, repeats_id=run.pk)
+        columns = "keys, size, pairs"
+        _add_batches(real, columns, f"{columns} FROM tagger_runbatch WHERE run_id = %s ORDER BY id", [run.pk])
         return _launch(source, real, wake=True)
+
+
+def start_merge(source: Source, old: object, into: object, user: Any = None, *, wake: bool = True) -> Run:
+    """Merge two tags in every source that has both. An unfinished merge of the same two goes on instead."""
+    with transaction.atomic(using=source.db):
+        lock_name(source.db, "merge")
+        catalog = get_catalog(source)
+        loser, winner = catalog.find(old), catalog.find(into)
+        if loser.id == winner.id:
+            raise Refused(_("A tag can't be merged into itself."))
+        if winner.is_merged:
+            raise Refused(_("“%(name)s” has been merged into another tag.") % {"name": winner.name})
+        unfinished = Run.objects.using(source.db).filter(
+            kind=Run.Kind.MERGE, status__in=[Run.Status.CANCELLED, *Run.ACTIVE]
+        )
+        for run in unfinished:
+            pair = (run.merge or {})["sources"].get(source.name, ())
+            if pair == [loser.id, winner.id]:
+                resume(run, wake=wake)
+                return run
+            if loser.id in pair:
+                raise Refused(_("%(run)s has not finished. Resume or undo it first.") % {"run": run})
+        scope = _("“%(old)s” into “%(new)s”") % {"old": loser.name, "new": winner.name}
+        run = _create(source, Run.Kind.MERGE, user, scope=scope, merge=merging.begin(source, loser, winner))
+        _add_merge_batches(run)
+        return _launch(source, run, wake)
 
 
 def start_deciding(
@@ -111,20 +148,24 @@ def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
     source = get_source(run.source)
     ensure_writable(source)
     if run.kind in (Run.Kind.DRY_RUN, Run.Kind.UNDO):
-        raise Refused(_("Only a retag or a bulk decision can be undone."))
+        raise Refused(_("Only a retag, a merge or a bulk decision can be undone."))
     with transaction.atomic(using=source.db):
-        if (
-            not runs_of(source)
-            .filter(pk=run.pk)
-            .exclude(status=Run.Status.UNDONE)
-            .update(status=Run.Status.UNDONE)
-        ):
+        run.refresh_from_db(from_queryset=runs_of(source).select_for_update())
+        if run.status == Run.Status.UNDONE:
             raise Refused(_("This run has already been undone."))
-        undo = _create(source, Run.Kind.UNDO, user, scope=str(run), undoes_id=run.pk)
+        if run.status == Run.Status.UNDOING:
+            undo = runs_of(source).filter(undoes=run.pk).latest("pk")
+            resume(undo, wake=wake)
+            return undo
+        run.status = Run.Status.UNDOING
+        run.save(using=source.db, update_fields=["status"])
+        if run.merge:
+            merging.begin_undo(source, run.merge)
+        undo = _create(source, Run.Kind.UNDO, user, scope=str(run), undoes_id=run.pk, merge=run.merge)
         _add_batches(
             undo,
-            "keys, size, reverts",
-            """changed, jsonb_array_length(changed), id FROM tagger_runbatch,
+            "keys, size, reverts, source",
+            """changed, jsonb_array_length(changed), id, source FROM tagger_runbatch,
             LATERAL (SELECT jsonb_agg(key) AS changed FROM jsonb_object_keys(changes) AS key) AS c
             WHERE run_id = %s AND changed IS NOT NULL ORDER BY id""",
             [run.pk],
@@ -161,7 +202,30 @@ def release_prepared(source: Source, *, wake: bool = True) -> None:
 def finish_done(source: Source) -> None:
     open_batches = RunBatch.objects.filter(run=OuterRef("pk"), finished_at=None)
     done = runs_of(source).filter(~Exists(open_batches), status=Run.Status.RUNNING)
-    done.update(status=Run.Status.FINISHED, finished_at=Now())
+    for pk in list(done.values_list("pk", flat=True)):
+        with unless_locked(source.db):
+            if run := done.filter(pk=pk).select_for_update().first():
+                _finish(source, run)
+
+
+def _finish(source: Source, run: Run) -> None:
+    if run.kind == Run.Kind.MERGE and run.merge:
+        # Someone may have added the old tag since its questions were listed.
+        is_first_pass, run.merge["rechecked"] = "rechecked" not in run.merge, True
+        if is_first_pass and _add_merge_batches(run):
+            run.save(using=source.db, update_fields=["merge", "total"])
+            wake_workers(source)
+            return
+        merging.finish(source, run.merge)
+    for name in (run.merge or {}).get("sources", ()):
+        for other in sources_of(name):
+            jobs.request(other, jobs.TRAIN, force=True)
+    if run.undoes_id:
+        left = run.all_batches.filter(Q(tally__skipped__has_any_keys=["later", "merged", "failed"])).exists()
+        status = Run.Status.PARTLY_UNDONE if left else Run.Status.UNDONE
+        runs_of(source).filter(pk=run.undoes_id).update(status=status)
+    run.status, run.finished_at = Run.Status.FINISHED, Now()
+    run.save(using=source.db, update_fields=["status", "finished_at", "merge"])
 
 
 def wake_workers(source: Source) -> None:
@@ -173,14 +237,33 @@ def _create(source: Source, kind: str, user: Any, **details: Any) -> Run:
     return runs_of(source).create(source=source.name, kind=kind, started_by=name_of(user), **details)
 
 
+def _add_merge_batches(run: Run) -> bool:
+    total = run.total
+    for name, (old, _new) in (run.merge or {})["sources"].items():
+        source = get_source(name)
+        if tag := get_catalog(source).by_id.get(old):
+            links, entries = (subquery(keys, source.db) for keys in merging.holders(source, tag))
+            _add_batches(
+                run,
+                "source, keys, size",
+                f"""%s, jsonb_agg(key), count(*) FROM (
+                    SELECT key, (row_number() OVER (ORDER BY key) - 1) / %s AS batch
+                    FROM (SELECT pk::text FROM ({links[0]}) AS q (pk) UNION {entries[0]}) AS q (key)) AS q
+                GROUP BY batch ORDER BY batch""",
+                [name, BATCH_SIZE, *links[1], *entries[1]],
+            )
+    return run.total > total
+
+
 def _add_batches(run: Run, columns: str, select: str, params: list[Any]) -> None:
     """The questions are listed now, inside the database, so a run's scope and total never shift."""
-    [(run.total,)] = execute(
+    [(added,)] = execute(
         get_source(run.source).db,
         f"WITH added AS (INSERT INTO tagger_runbatch (run_id, {columns}) SELECT %s, {select} RETURNING size)"
         " SELECT coalesce(sum(size), 0) FROM added",
         [run.pk, *params],
     )
+    run.total += added
 
 
 def _launch(source: Source, run: Run, wake: bool) -> Run:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from django.db import DatabaseError
 
 from tagger import scoring
-from tagger.encoders import Encoded, Encoder, unit
+from tagger.encoders import Encoded, Encoder, EncoderError, unit
 from tagger.encoders.base import Vectors
 from tagger.models import EncoderRecord, store
 from tagger.models.store import Reading
@@ -18,6 +20,8 @@ from tagger.sources import Text
 from tagger.sources.texts import digest_of
 from tagger.text import cleanup
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
+
+logger = logging.getLogger(__name__)
 
 #: Called with the number of texts just encoded. Long work uses it to let live saves go first.
 Tick = Callable[[int], object]
@@ -62,15 +66,15 @@ class Embedder:
         return cls(db, encoder, recipe.language, record.pk if record else None)
 
     def read(self, texts: Sequence[Text], *, keep: bool = True, tick: Tick | None = None) -> list[Reading]:
-        """A reading for each text, `EMPTY` for one without words."""
+        """A reading for each text. It is empty for a text without words, and for one that fails."""
         found = {}
         if self.record_id and texts:
             found = store.read_questions(self.db, self.record_id, {text.digest for text in texts})
         missing = list({text.digest: text for text in texts if text.digest not in found}.values())
         for part in slices(missing, TEXTS_PER_TICK):
-            fresh = self._encode(part)
+            fresh = self._encode_isolated(part)
             if keep and self.record_id:
-                store.write_questions(self.db, self.record_id, fresh)
+                store.write_questions(self.db, self.record_id, {d: r for d, r in fresh.items() if r.vector})
             found |= fresh
             if tick:
                 tick(len(part))
@@ -88,6 +92,23 @@ class Embedder:
                 store.write_tags(self.db, self.record_id, fresh)
             found |= fresh
         return dict(zip(digests, store.unpack([found[digest] for digest in digests.values()]), strict=True))
+
+    def _encode_isolated(self, texts: Sequence[Text]) -> dict[int, Reading]:
+        """One text's fault stays its own. A fault that a plain text meets too is the encoder's."""
+        try:
+            return self._encode(texts)
+        except (EncoderError, DatabaseError):
+            raise
+        except Exception as error:
+            if len(texts) > 1:
+                half = len(texts) // 2
+                return self._encode_isolated(texts[:half]) | self._encode_isolated(texts[half:])
+            try:
+                self._encode([Text.of("A plain question")])
+            except Exception:
+                raise EncoderError(f"The encoder fails on every text: {error}") from error
+            logger.warning("Could not read the text that begins %.60r.", texts[0].title, exc_info=error)
+            return {texts[0].digest: EMPTY._replace(error=error)}
 
     def _encode(self, texts: Sequence[Text]) -> dict[int, Reading]:
         parts = {text: pair for text in texts if any(map(str.isalnum, "".join(pair := cleaned(text))))}

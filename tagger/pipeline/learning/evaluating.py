@@ -13,7 +13,7 @@ from tagger.evaluation import baselines, metrics, summary, thresholds
 from tagger.evaluation.mistakes import Mistakes
 from tagger.evaluation.predictions import LISTED, Outcomes, Predictions, count_positives
 from tagger.evaluation.results import Method, Results, Setup, Step
-from tagger.models import TagProfile
+from tagger.models import Assignment, TagProfile
 from tagger.pipeline import engine, rules
 from tagger.pipeline.catalog import Tag
 from tagger.pipeline.encoding.embedding import as_questions, cleaned
@@ -160,6 +160,14 @@ def _notes(history: History) -> Iterator[str]:
         yield f"This encoder only suggests until {engine.LABELS_THAT_CALIBRATE} questions are labelled."
     if unreadable := sum(not history.readings[key].readable for key in history.test_keys):
         yield f"The encoder can’t read {unreadable:,} of the test questions, which get no tag applied."
+    left = Assignment.objects.using(history.source.db).filter(
+        item__source=history.source.name, item__key__in=history.test_keys, item__left_to_tagger=True
+    )
+    if count := left.filter(state=rules.APPLIED).count():
+        yield (
+            f"Authors left {count:,} tags of the test questions to the tagger. Those count neither way, so "
+            "precision here is too high. Spot checks measure it without that bias."
+        )
     if history.cut > baselines.MAX_HISTORY:
         yield f"The baselines learn from the newest {baselines.MAX_HISTORY:,} questions of the history."
     if np.count_nonzero(count_positives(history.labelled.labels[: history.cut])) > baselines.MAX_LEARNED_TAGS:

@@ -8,21 +8,20 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from django.db import transaction
 from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from scipy import sparse
 
 from tagger import scoring
 from tagger.models import Assignment, Item
-from tagger.models.sql import array, execute, give_way
+from tagger.models.sql import array, execute
 from tagger.models.store import Reading
 from tagger.pipeline.catalog import Catalog
 from tagger.pipeline.encoding.embedding import Embedder, Tick, as_questions
 from tagger.pipeline.items import add_missing, get_state, items_of
-from tagger.pipeline.ledger import Ledger, open_ledger
+from tagger.pipeline.ledger import Ledger, note_links
 from tagger.pipeline.queue.outbox import entries_of
-from tagger.pipeline.rules import LINKED, PEOPLES, REJECTED, Sheet
+from tagger.pipeline.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, PEOPLES, REJECTED, Sheet
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, read_texts
 
@@ -48,11 +47,7 @@ def catch_up(source: Source, keys: Iterable[str] | None = None) -> None:
         queued = entries_of(source).values("key")
         keys = items_of(source).filter(Q(seen=False) | Q(key__in=queued)).values_list("key", flat=True)
     for part in slices(keys, QUESTIONS_PER_STEP):
-        if changed := Ledger(source, part, lock=False).changed_keys():
-            with transaction.atomic(using=source.db):
-                give_way(source.db)
-                with open_ledger(source, changed):
-                    pass
+        note_links(source, part)
 
 
 def read_vectors(
@@ -119,9 +114,14 @@ def _marks(sheet: Sheet) -> Iterator[tuple[int, int]]:
     for tag, entry in sheet.entries.items():
         if entry.state == REJECTED:
             yield tag, scoring.NEGATIVE
-        elif entry.state in PEOPLES & LINKED:
+        elif entry.state in (GIVEN, ACCEPTED):
             yield tag, scoring.POSITIVE
-        elif entry.lost:
+        elif (
+            entry.lost
+            or entry.merged
+            or entry.state == CONFLICT
+            or (sheet.left_to_tagger and (entry.state == APPLIED or entry.withdrawn))
+        ):
             yield tag, scoring.IGNORED
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from numpy.typing import NDArray
 
 from tagger import scoring
 from tagger.conf import get_settings
 from tagger.encoders.base import Vectors
-from tagger.models import Assignment, ModelVersion
+from tagger.models import Assignment, Decision, ModelVersion
 from tagger.models.store import dump_arrays
 from tagger.pipeline.catalog import get_catalog
 from tagger.pipeline.encoding.embedding import text_handling
@@ -41,10 +42,9 @@ def why_due(source: Source, *, patient: bool = False) -> str:
     live, latest = versions.live_version(source), versions.versions_of(source).first()
     if live is None or latest is None or live.format != scoring.MODEL_VERSION:
         return "there is no model yet"
-    recipe = configured_recipe(source)
-    if Recipe.of(live.encoder) != recipe or not live.encoder.identity.endswith(
-        text_handling(recipe.language)
-    ):
+    if is_pinned(live):
+        return ""
+    if Recipe.of(live.encoder) != configured_recipe(source) or not _is_usable(live):
         return "the encoder has changed"
     waiting = patient and timezone.now() - latest.created_at < WAIT_FOR_MORE_TAGS
     if not waiting and get_catalog(source).newest_id > latest.newest_tag:
@@ -53,8 +53,27 @@ def why_due(source: Source, *, patient: bool = False) -> str:
         return "the site has grown"
     # A large site's model moves little with each decision, and costs more to fit.
     enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)
+    if _undone_since(source, latest)[:enough].count() >= (enough if waiting else 1):
+        return "decisions have been undone"
     decided = Assignment.objects.using(source.db).filter(source=source.name, decided_at__gt=latest.created_at)
     return "there are new decisions" if decided[:enough].count() >= enough else ""
+
+
+def is_pinned(live: ModelVersion | None) -> bool:
+    """A person's choice ends by itself only where an upgrade can no longer use that version."""
+    return live is not None and live.pinned and _is_usable(live)
+
+
+def _is_usable(version: ModelVersion) -> bool:
+    reads_alike = version.encoder.identity.endswith(text_handling(version.encoder.language))
+    return reads_alike and version.format == scoring.MODEL_VERSION
+
+
+def _undone_since(source: Source, version: ModelVersion) -> QuerySet[Decision]:
+    """The decisions that the version learnt from, and that no longer stand."""
+    return Decision.objects.using(source.db).filter(
+        item__source=source.name, decided_at__lte=version.created_at, undone_at__gt=version.created_at
+    )
 
 
 def train(
@@ -94,10 +113,14 @@ def train(
     if live is None or switching or live.format != scoring.MODEL_VERSION:
         holds_up, verdict = True, "The first model for this encoder."
     else:
-        holds_up, verdict = trainer.challenge(load_model(live), live.created_at)
+        is_outdated = _undone_since(source, live).exists()
+        holds_up, verdict = trainer.challenge(None if is_outdated else load_model(live), live.created_at)
     arrays = dump_arrays(trainer.fit(np.arange(len(labelled.keys))).to_arrays())
 
     with transaction.atomic(using=source.db):
+        versions.lock(source)
+        if pinned := is_pinned(versions.live_version(source)):
+            verdict += " A person's choice of version was in force."
         version = ModelVersion.objects.using(source.db).create(
             source=source.name,
             encoder_id=embedder.record_id or 0,
@@ -109,10 +132,10 @@ def train(
             newest_tag=catalog.newest_id,
             created_at=started,
         )
-        if holds_up:
-            versions.activate(source, version.pk)
+        if holds_up and not pinned:
+            versions.put_live(source, version.pk)
         versions.prune(source)
-    if refitted:
+    if refitted and not pinned:
         site_encoders.retag_unread(source)
     return versions.versions_of(source).get(pk=version.pk)
 
@@ -132,8 +155,11 @@ class Trainer(NamedTuple):
         scores = scoring.Scorer(model, self.tags, self.tag_vectors).score(self.labelled.questions[rows])
         return scoring.held_out_loss(scores, self.labelled.labels[rows])
 
-    def challenge(self, live: scoring.Model, trained_at: datetime) -> tuple[bool, str]:
-        """Whether learning from the new labels holds up, on labels that neither side has seen."""
+    def challenge(self, live: scoring.Model | None, trained_at: datetime) -> tuple[bool, str]:
+        """Whether learning from the new labels holds up, on labels that neither side has seen.
+
+        A live model that learnt from undone decisions is None, and a fit on the rest stands in for it.
+        """
         is_new = np.array([when > trained_at for when in self.labelled.labelled_at], dtype=bool)
         new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
         held_new, held_old = new[::2][-MOST_HELD_OUT:], old[::5][-MOST_HELD_OUT:]
@@ -142,7 +168,7 @@ class Trainer(NamedTuple):
         if len(new) < SHARE_THAT_CAN_HARM * len(old) or len(held_old) < FEWEST_HELD_OUT:
             held_old = held_old[:0]
         candidate = self.fit(np.setdiff1d(np.arange(len(is_new)), [*held_new, *held_old]))
-        ours, theirs = self.loss(candidate, held_new), self.loss(live, held_new)
+        ours, theirs = self.loss(candidate, held_new), self.loss(live or self.fit(old), held_new)
         holds_up = ours <= TOLERANCE_ON_NEW_LABELS * theirs
         verdict = (
             f"Loss {ours:.3f} against the live model's {theirs:.3f} on {len(held_new)} held-out new questions"

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from tagger.models import Assignment, Decision, TagProfile
@@ -46,16 +46,21 @@ def keeps_being_rejected(outcomes: Sequence[tuple[float, bool]]) -> bool:
     return wrong >= FEWEST_REJECTIONS and wrong > right and promised - right > SHORTFALL * spread
 
 
-def review_pauses(source: Source, tags: Collection[int]) -> None:
+def final_verdicts(decisions: QuerySet[Decision]) -> QuerySet[Decision]:
+    """People's last word on each tag that the machine proposed."""
+    later = Decision.objects.filter(
+        item=OuterRef("item"), tag=OuterRef("tag"), pk__gt=OuterRef("pk"), undone_at=None
+    )
+    proposed = Q(previous_state__in=[APPLIED, SUGGESTED]) | Q(confidence__isnull=False)
+    return decisions.filter(proposed, ~Exists(later), undone_at=None)
+
+
+def review_pauses(source: Source, changed: Collection[Decision]) -> None:
     """A paused tag is still suggested, so it resumes by itself once people accept it again."""
-    profiles = TagProfile.objects.using(source.db)
+    profiles, tags = TagProfile.objects.using(source.db), {decision.tag_id or 0 for decision in changed}
     for tag, paused, resumed_at in profiles.filter(pk__in=tags).values_list("pk", "paused", "resumed_at"):
-        decisions = Decision.objects.using(source.db).filter(
-            Q(decided_at__gt=resumed_at) if resumed_at else Q(),
-            tag=tag,
-            undone_at=None,
-            previous_state__in=[APPLIED, SUGGESTED],
-            confidence__isnull=False,
+        decisions = final_verdicts(Decision.objects.using(source.db)).filter(
+            Q(decided_at__gt=resumed_at) if resumed_at else Q(), tag=tag, confidence__isnull=False
         )
         recent = list(decisions.order_by("-pk").values_list("confidence", "state", "via")[:RECENT_DECISIONS])
         removals = Q(via=Decision.Via.FORM, state=REJECTED)

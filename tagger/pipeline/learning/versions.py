@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tagger.models import ModelVersion
-from tagger.models.sql import execute
+from tagger.models.sql import lock_name
+from tagger.pipeline.queue import jobs
 from tagger.sources import Source
 
 KEPT_VERSIONS = 10
@@ -22,16 +23,33 @@ def live_version(source: Source) -> ModelVersion | None:
     return versions_of(source).filter(live=True).first()
 
 
-def activate(source: Source, version_id: int) -> ModelVersion:
+def activate(source: Source, version_id: int, by: str = "") -> ModelVersion:
+    """A person's choice, which holds until `release`."""
     with transaction.atomic(using=source.db):
-        execute(source.db, "SELECT pg_advisory_xact_lock(hashtext(%s))", [f"tagger version {source.name}"])
-        versions = versions_of(source)
-        version = versions.filter(pk=version_id).first()
+        lock(source)
+        version = versions_of(source).filter(pk=version_id).first()
         if version is None:
             raise LookupError(f"{source.name} has no model version {version_id}.")
-        versions.filter(live=True).update(live=False)
-        versions.filter(pk=version_id).update(live=True, went_live=True)
+        put_live(source, version_id, pinned=True, pinned_by=by)
     return version
+
+
+def release(source: Source) -> bool:
+    """Let training choose again. Returns whether a person's choice was holding."""
+    released = versions_of(source).filter(pinned=True).update(pinned=False, pinned_by="")
+    if released:
+        jobs.request(source, jobs.TRAIN, force=True)
+    return bool(released)
+
+
+def lock(source: Source) -> None:
+    """Which version is live stays as it is until the transaction ends."""
+    lock_name(source.db, f"version {source.name}")
+
+
+def put_live(source: Source, version_id: int, **fields: object) -> None:
+    versions_of(source).filter(live=True).update(live=False, pinned=False, pinned_by="")
+    versions_of(source).filter(pk=version_id).update(live=True, went_live=True, **fields)
 
 
 def roll_back(source: Source) -> ModelVersion:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from tagger.models.store import Reading, unpack
 from tagger.pipeline.drafts import Suggestion, reading_engine, suggestions_in
 from tagger.pipeline.engine import Engine
+from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.moderation.neighbours import Neighbour, describe, nearest
 from tagger.pipeline.visibility import Viewer
 from tagger.sources import SourceRef, Text, get_source
@@ -21,13 +22,14 @@ class Advice(NamedTuple):
     similar: list[Neighbour]
 
 
-def advise(viewer: Viewer, title: str, body: str, *, exclude: str = "") -> Advice:
-    """`exclude` is the key of the question that is being edited."""
+def advise(viewer: Viewer, title: str, body: str, *, key: str = "") -> Advice:
+    """`key` names the question that is being edited, whose decisions count if the viewer may see it."""
     engine = reading_engine(viewer.source)
     (reading,) = engine.embedder.read([Text.of(title, body)], keep=False)
     (verdict,) = engine.judge([reading])
-    similar = _resembling(viewer, engine, reading, SIMILAR_SHOWN, exclude)
-    return Advice(suggestions_in(verdict, viewer.source), similar)
+    similar = _resembling(viewer, engine, reading, SIMILAR_SHOWN, key)
+    sheet = Ledger(viewer.source, [key], lock=False).sheets[key] if viewer.visible([key]) else None
+    return Advice(suggestions_in(verdict, viewer.source, sheet), similar)
 
 
 def similar_questions(

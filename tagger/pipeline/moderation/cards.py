@@ -7,12 +7,9 @@ from typing import NamedTuple
 
 from tagger.models import State
 from tagger.pipeline.catalog import Tag
-from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.rules import APPLIED, LINKED, NONE, PEOPLES, REJECTED, SUGGESTED, Entry
+from tagger.pipeline.ledger import Ledger, Pair
+from tagger.pipeline.rules import APPLIED, CONFLICT, LINKED, NONE, PEOPLES, REJECTED, SUGGESTED, Entry
 from tagger.pipeline.visibility import Viewer
-
-#: A question's key and a tag's id.
-Pair = tuple[str, int]
 
 
 class Row(NamedTuple):
@@ -49,9 +46,8 @@ def cards_of(
     ledger = Ledger(viewer.source, texts, lock=False)
     cards = []
     for key, sheet in ledger.sheets.items():
-        tags = (
-            {*sheet.entries, *(tag for question, tag in asked if question == key)} if only is None else only
-        )
+        known = (tag for tag, entry in sheet.entries.items() if entry.state != NONE or entry.lost)
+        tags = {*known, *(tag for question, tag in asked if question == key)} if only is None else only
         rows = [
             Row(ledger.catalog.by_id[tag], sheet.entry(tag), asked.get((key, tag), ""))
             for tag in tags
@@ -64,13 +60,16 @@ def cards_of(
 def question_card(viewer: Viewer, key: str) -> Card | None:
     """One question, where all that the machine did waits for a decision."""
     for card in cards_of(viewer, [key], {}):
-        rows = [r._replace(asked=r.entry.state * (r.entry.state in (SUGGESTED, APPLIED))) for r in card.rows]
+        waiting = (SUGGESTED, APPLIED, CONFLICT)
+        rows = [row._replace(asked=row.entry.state * (row.entry.state in waiting)) for row in card.rows]
         return card._replace(rows=sorted(rows, key=_place))
     return None
 
 
-def row_of(viewer: Viewer, key: str, tag: Tag) -> Row:
-    return Row(tag, Ledger(viewer.source, [key], lock=False).sheets[key].entry(tag.id))
+def rows_of(viewer: Viewer, key: str, tags: Iterable[int]) -> list[Row]:
+    ledger = Ledger(viewer.source, [key], lock=False)
+    known = ledger.catalog.by_id
+    return [Row(known[tag], ledger.sheets[key].entry(tag)) for tag in tags if tag in known]
 
 
 def _place(row: Row) -> tuple[bool, bool, float, str]:

@@ -8,14 +8,18 @@ from tagger.conf import AUTOMATIC
 from tagger.models import TagProfile
 from tagger.pipeline.catalog import Tag
 from tagger.pipeline.queue import outbox
-from tagger.pipeline.rules import APPLIED, PEOPLES, SUGGESTED, Sheet
+from tagger.pipeline.rules import APPLIED, SUGGESTED, VERDICTS, Sheet
 from tagger.sources import Source, Text
 
 CAUSES = {
     "given": _("A person chose this tag."),
     "accepted": _("A person accepted this tag."),
     "rejected": _("A person rejected this tag, so it is never proposed here again."),
+    "conflict": _("A person rejected this tag, and it was put back with no person named. Decide again."),
     "applied": _("Applied, since its confidence reached the apply threshold."),
+    "applied_earlier": _("Applied earlier. By today's threshold a bulk run would look again."),
+    "merged": _("Applied by a merge of tags, or of a topic, so no run takes it off."),
+    "suggested_earlier": _("Suggested earlier. Its confidence is below today's suggest threshold."),
     "suggested": _("Suggested: its confidence is between the two thresholds."),
     "removed": _("It was taken off the question outside a review, so it is not applied again."),
     "paused": _("Only suggested: the tag is paused, since moderators keep rejecting it."),
@@ -34,13 +38,15 @@ CAUSES = {
 }
 
 
-def cause_of(source: Source, sheet: Sheet, tag: Tag, text: Text | None, passes: bool) -> str:
-    """`passes`: the confidence reaches the threshold of the next state up."""
+def cause_of(source: Source, sheet: Sheet, tag: Tag, text: Text | None, passed: int) -> str:
+    """`passed`: how many of today's two thresholds the confidence reaches."""
     entry = sheet.entry(tag.id)
-    if entry.state in PEOPLES or entry.state == APPLIED:
+    if entry.state in VERDICTS:
         return entry.state
+    if entry.state == APPLIED:
+        return _first(merged=entry.merged, applied=passed == 2, applied_earlier=True)
     if entry.state == SUGGESTED:
-        return _why_not_applied(source, sheet, tag) if passes else SUGGESTED
+        return ("suggested_earlier", SUGGESTED, _why_not_applied(source, sheet, tag))[passed]
     errors = list(outbox.entries_of(source).filter(key=sheet.key).values_list("error", flat=True)[:10])
     return _first(
         off=tag.mode == TagProfile.Mode.OFF,
@@ -51,7 +57,7 @@ def cause_of(source: Source, sheet: Sheet, tag: Tag, text: Text | None, passes: 
         not_tagged_yet=text and sheet.scored_digest != text.digest,
         empty=sheet.problem == "empty",
         unreadable=sheet.problem == "unreadable",
-        outdated=passes,
+        outdated=passed,
         below_threshold=True,
     )
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from django.db.models import QuerySet
 
-from tagger.models import Finding
+from tagger.models import Decision, Finding
 from tagger.pipeline.catalog import Tag
 from tagger.pipeline.moderation.filters import Filter
 from tagger.pipeline.visibility import Viewer
-from tagger.pipeline.vocabulary.findings import findings_of, open_findings, settle
+from tagger.pipeline.vocabulary.findings import findings_of, open_findings
 
 
 def open_doubts(viewer: Viewer, wanted: Filter) -> QuerySet[Finding]:
@@ -16,14 +16,10 @@ def open_doubts(viewer: Viewer, wanted: Filter) -> QuerySet[Finding]:
     return found.filter(wanted.tag_and_confidence)
 
 
-def dismiss(viewer: Viewer, key: str, tag: Tag) -> int | None:
+def dismiss(viewer: Viewer, key: str, tag: Tag) -> None:
     """Keeping a person's tag leaves the ledger as it was, so the finding itself has to close."""
-    finding = open_findings(viewer.source).select_related("item").filter(item__key=key, tag=tag.id).first()
-    if finding is None:
-        return None
-    settle(viewer.source, finding, True, viewer.user)
-    return finding.pk
+    open_findings(viewer.source).filter(item__key=key, tag=tag.id).update(dismissed=True)
 
 
-def reopen(viewer: Viewer, finding_id: int) -> None:
-    viewer.narrow(findings_of(viewer.source).filter(pk=finding_id)).update(dismissed=False)
+def reopen(viewer: Viewer, decision: Decision) -> None:
+    findings_of(viewer.source).filter(item=decision.item_id, tag=decision.tag_id).update(dismissed=False)

@@ -11,16 +11,19 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tagger.models import Assignment, State
-from tagger.pipeline.rules import APPLIED, PEOPLES, SUGGESTED
+from tagger.pipeline.rules import ACCEPTED, APPLIED, GIVEN, SUGGESTED
 from tagger.pipeline.visibility import Viewer
 
-SPOT_CHECK, DOUBTED = "spot_check", "doubted"
+SPOT_CHECK, DOUBTED, BY_PEOPLE = "spot_check", "doubted", "people"
 STATES = {
     SUGGESTED: _("Suggested"),
     APPLIED: State.APPLIED.label,
     SPOT_CHECK: _("Spot checks"),
     **{state.value: state.label for state in (State.ACCEPTED, State.REJECTED, State.GIVEN)},
+    BY_PEOPLE: _("Given or accepted"),
+    State.CONFLICT.value: _("Conflicts"),
 }
+_SPECIAL = {SPOT_CHECK: Q(state=APPLIED, spot_check=True), BY_PEOPLE: Q(state__in=[GIVEN, ACCEPTED])}
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ class Filter:
 
     @property
     def condition(self) -> Q:
-        state = Q(state=APPLIED, spot_check=True) if self.state == SPOT_CHECK else Q(state=self.state)
-        when = "decided_at" if self.state in PEOPLES else "created_at"
+        state = _SPECIAL.get(self.state, Q(state=self.state))
+        when = "created_at" if self.is_undecided else "decided_at"
         days = {f"{when}__gte": moment(self.since, time.min), f"{when}__lte": moment(self.until, time.max)}
         return state & self.tag_and_confidence & _given(**days)
 

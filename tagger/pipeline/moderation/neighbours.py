@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from tagger.models import EncoderRecord, Item
-from tagger.models.sql import execute, subquery
+from tagger.models.sql import atomic_with, execute, subquery
 from tagger.pipeline.learning.versions import live_version
 from tagger.pipeline.moderation.indexing import indexed_expression
 from tagger.pipeline.visibility import Viewer
@@ -51,15 +51,10 @@ def nearest(items: QuerySet[Item], encoder_id: int, vector: Iterable[float], cou
     vectors = f"SELECT digest, vector FROM tagger_questionvector v WHERE encoder_id = {encoder_id:d}"
     vector_params: list[Any] = []
     bits = None if items.query.is_sliced else indexed_expression(db, encoder_id)
-    with transaction.atomic(using=db):
+    search = {"hnsw.ef_search": str(CANDIDATES), "hnsw.iterative_scan": "relaxed_order"}
+    with atomic_with(db, search) if bits else nullcontext():
         if bits:
             candidates = max(CANDIDATES, count)
-            execute(
-                db,
-                "SELECT set_config('hnsw.ef_search', %s, true),"
-                " set_config('hnsw.iterative_scan', 'relaxed_order', true)",
-                [str(CANDIDATES)],
-            )
             vectors += f"""
                 AND EXISTS (SELECT FROM ({among}) AS i (key, digest) WHERE i.digest = v.digest)
                 ORDER BY {bits} <~> (SELECT {bits} FROM (SELECT %s::halfvec AS vector) AS target)

@@ -54,8 +54,8 @@ def preview(viewer: Viewer, edited: Tag) -> Preview:
     found = defaultdict(list)
     for key, (sheet, before) in outcome.changes.items():
         old, new = before.get(edited.id, BLANK), sheet.entry(edited.id)
-        if old.state != new.state:
-            found[_kind(old.state, new.state)].append(Example(key, "", old.confidence, new.confidence))
+        for kind in _kinds(old.state, new.state):
+            found[kind].append(Example(key, "", old.confidence, new.confidence))
     shown = {
         kind: sorted(found[kind], key=lambda move: -(move.after or move.before or 0))[:EXAMPLES]
         for kind in (ADDED, DROPPED, NEWLY_SUGGESTED, UNSUGGESTED)
@@ -69,10 +69,14 @@ def preview(viewer: Viewer, edited: Tag) -> Preview:
     return Preview(len(keys), viewer.questions().count(), moves)
 
 
-def _kind(old: str, new: str) -> str:
-    if APPLIED in (old, new):
-        return ADDED if new == APPLIED else DROPPED
-    return NEWLY_SUGGESTED if new == SUGGESTED else UNSUGGESTED
+def _kinds(old: str, new: str) -> list[str]:
+    moves = {
+        ADDED: new == APPLIED,
+        DROPPED: old == APPLIED,
+        NEWLY_SUGGESTED: new == SUGGESTED,
+        UNSUGGESTED: old == SUGGESTED and new != APPLIED,
+    }
+    return [kind for kind, is_so in moves.items() if is_so and old != new]
 
 
 def _likeliest(viewer: Viewer, engine: Engine, tag: Tag) -> list[str]:

@@ -5,14 +5,21 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Collection
+from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef
+from django.utils import timezone
 
-from tagger.models import Assignment
-from tagger.pipeline.moderation.cards import Card, Pair, cards_of
+from tagger.models import Assignment, Reservation
+from tagger.models.sql import lock_name
+from tagger.pipeline.decisions import name_of
+from tagger.pipeline.ledger import Pair
+from tagger.pipeline.moderation.cards import Card, cards_of
 from tagger.pipeline.moderation.doubts import open_doubts
 from tagger.pipeline.moderation.filters import DOUBTED, SPOT_CHECK, Filter
 from tagger.pipeline.moderation.neighbours import serving_encoder_id
+from tagger.pipeline.rules import CONFLICT
 from tagger.pipeline.visibility import Viewer
 from tagger.sources.texts import digest_of
 
@@ -21,22 +28,53 @@ BATCH = 20
 POOL = 600
 #: Spot checks, and again doubts, for each question with suggestions.
 MIXED_IN = 0.1
+RESERVED_FOR = timedelta(minutes=10)
 
 
-def next_cards(viewer: Viewer, wanted: Filter, skip: Collection[str] = ()) -> list[Card]:
-    """The next batch, without the questions in `skip`. An empty one means that the queue is clear."""
+def next_cards(
+    viewer: Viewer, wanted: Filter, skip: Collection[str] = (), *, reserve: bool = False
+) -> list[Card]:
+    """The next batch, without the questions in `skip`. An empty one means that the queue is clear.
+
+    With `reserve`, other moderators get these questions only once nothing else waits, and then last first.
+    """
+    db, user, now = viewer.source.db, name_of(viewer.user), timezone.now()
+    with transaction.atomic(using=db):
+        lock_name(db, f"review {viewer.source.name}")
+        others = Reservation.objects.using(db).filter(item__source=viewer.source.name, until__gt=now)
+        taken = list(others.exclude(user=user).values_list("item__key", flat=True))
+        keys, asked = _pick(viewer, wanted, [*skip, *taken])
+        if taken and not keys:
+            keys, asked = _pick(viewer, wanted, skip)
+            keys.reverse()
+        elif reserve:
+            items = viewer.items().filter(key__in=keys).values_list("pk", flat=True)
+            others.bulk_create(
+                [Reservation(item_id=item, user=user, until=now + RESERVED_FOR) for item in items],
+                update_conflicts=True,
+                unique_fields=["item"],
+                update_fields=["user", "until"],
+            )
+    return cards_of(viewer, keys, asked)
+
+
+def _pick(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> tuple[list[str], dict[Pair, str]]:
+    """Questions in order, and what is asked about each of their tags that waits."""
     if wanted.state in (DOUBTED, SPOT_CHECK):
         drawn = (_doubts if wanted.state == DOUBTED else _spot_checks)(viewer, wanted, skip, BATCH)
-        return cards_of(viewer, [key for key, _tag in drawn], drawn)
+        return [key for key, _tag in drawn], drawn
     keys, drawn = _most_instructive(viewer, wanted, skip), {}
     if wanted == Filter(tag=wanted.tag):
         share, taken = math.ceil(MIXED_IN * len(keys)), [*skip, *keys]
         drawn = _spot_checks(viewer, Filter(SPOT_CHECK, wanted.tag), taken, share)
         drawn |= _doubts(viewer, wanted, taken, share)
-    for key, _tag in drawn:
-        keys.insert(random.randint(1, len(keys)), key)
+        for key, _tag in drawn:
+            keys.insert(random.randint(1, len(keys)), key)
+        conflicts = Filter(CONFLICT, wanted.tag).entries(viewer).exclude(item__key__in=skip)
+        first = dict.fromkeys(conflicts.values_list("item__key", "tag")[:BATCH], CONFLICT)
+        keys, drawn = [*(key for key, _tag in first), *keys], drawn | first
     pairs = wanted.entries(viewer).filter(item__source=viewer.source.name, item__key__in=keys)
-    return cards_of(viewer, keys, dict.fromkeys(pairs.values_list("item__key", "tag"), wanted.state) | drawn)
+    return keys, dict.fromkeys(pairs.values_list("item__key", "tag"), wanted.state) | drawn
 
 
 def waiting(viewer: Viewer, wanted: Filter) -> int:

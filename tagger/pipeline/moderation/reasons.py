@@ -19,7 +19,7 @@ from tagger.pipeline.ledger import Ledger
 from tagger.pipeline.moderation.causes import CAUSES, cause_of
 from tagger.pipeline.moderation.meaning import related_words
 from tagger.pipeline.moderation.neighbours import Neighbour, describe, nearest
-from tagger.pipeline.rules import ACCEPTED, GIVEN, SUGGESTED, Entry
+from tagger.pipeline.rules import ACCEPTED, GIVEN, VERDICTS, Entry
 from tagger.pipeline.visibility import Viewer
 from tagger.scoring import WordWeight
 from tagger.sources import SourceRef, Text, get_source, read_texts
@@ -77,7 +77,12 @@ class Explanation:
 
     @property
     def decider(self) -> str:
-        """Which settled the threshold: "similarity", or "supervised" where that alone would differ."""
+        """Which settled the threshold: "similarity", or "supervised" where that alone would differ.
+
+        Empty where no threshold settled it, as for a person's tag.
+        """
+        if self.entry.state in VERDICTS or self.entry.merged:
+            return ""
         if self.confidence is None or self.similarity_confidence is None:
             return ""
         passed = [at for at in (self.suggest_at, self.apply_at) if self.confidence >= at]
@@ -110,8 +115,8 @@ def explain_pair(viewer: Viewer, key: str, tag: Tag) -> Explanation:
         result.confidence, result.similarity_confidence = entry.confidence, entry.similarity_confidence
     elif rating:
         result.confidence, result.similarity_confidence = rating.figures[:2]
-    next_threshold = result.apply_at if entry.state == SUGGESTED else result.suggest_at
-    result.cause = cause_of(source, sheet, tag, text, (result.confidence or 0) >= next_threshold)
+    passed = sum((result.confidence or 0) >= at for at in (result.suggest_at, result.apply_at))
+    result.cause = cause_of(source, sheet, tag, text, passed)
     return result
 
 

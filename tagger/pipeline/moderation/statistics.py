@@ -11,8 +11,9 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from tagger.models import Decision
+from tagger.pipeline.learning.trust import final_verdicts
 from tagger.pipeline.moderation.filters import moment
-from tagger.pipeline.rules import ACCEPTED, APPLIED, SUGGESTED
+from tagger.pipeline.rules import ACCEPTED
 from tagger.pipeline.visibility import Viewer
 
 DAYS = 30
@@ -31,13 +32,11 @@ def precision(right: int, checked: int) -> float | None:
 
 
 def acceptance(viewer: Viewer) -> list[Day]:
-    """People's verdicts on the machine's tags, one at a time, on each of the last days."""
+    """People's final verdicts on the machine's tags, one at a time, on each of the last days."""
     now = timezone.now()
     today = timezone.localdate(now) if now.tzinfo else now.date()
     days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
-    verdicts = viewer.decisions().filter(
-        decided_at__gte=moment(days[0], time.min), undone_at=None, previous_state__in=[APPLIED, SUGGESTED]
-    )
+    verdicts = final_verdicts(viewer.decisions().filter(decided_at__gte=moment(days[0], time.min)))
     counts = (
         verdicts.exclude(via=Decision.Via.BULK)
         .values_list(TruncDate("decided_at"))

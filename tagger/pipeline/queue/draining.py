@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tagger.encoders import EncoderError
+from tagger.models.sql import is_lock_error
+from tagger.pipeline import edits
 from tagger.pipeline.encoding import remote
 from tagger.pipeline.engine import Engine, get_engine
 from tagger.pipeline.queue import jobs, outbox
@@ -54,7 +56,7 @@ def _drain_batch(source: Source, *, background: bool) -> int:
     except Exception as error:
         logger.exception("Could not prepare to tag %s.", source.name)
         engine = error
-    claims = outbox.claim(source, BATCH_SIZE, background=background)
+    claims = _enter_edits(source, outbox.claim(source, BATCH_SIZE, background=background))
     if isinstance(engine, Exception):
         _postpone(source, claims, engine)
         return 0
@@ -67,6 +69,27 @@ def _drain_batch(source: Source, *, background: bool) -> int:
     if not engine.version:
         jobs.request(source, jobs.TRAIN, if_idle=True)
     return len(claims)
+
+
+def _enter_edits(source: Source, claims: Sequence[Claim]) -> list[Claim]:
+    """People's edits need no encoder, so they go first. Returns the claims that can go on to be tagged."""
+    ready = []
+    for claim in sorted(claims):
+        try:
+            if claim.edit:
+                edits.enter_queued(source, claim.id, claim.key, claim.edit)
+            ready.append(claim)
+        except Exception as error:
+            _log_failure(source, claim.key, error)
+            outbox.postpone(source, [claim], error)
+    return ready
+
+
+def _log_failure(source: Source, key: str, error: Exception) -> None:
+    if is_lock_error(error):
+        logger.info("%s %s is locked, and will be tried again.", source.name, key)
+    else:
+        logger.error("Could not tag %s %s.", source.name, key, exc_info=error)
 
 
 def _tag(engine: Engine, claims: Sequence[Claim]) -> None:
@@ -85,7 +108,7 @@ def _tag(engine: Engine, claims: Sequence[Claim]) -> None:
             return
         outcome = Outcome(failed=dict.fromkeys(keys, error))
     for key, cause in outcome.failed.items():
-        logger.error("Could not tag %s %s.", source.name, key, exc_info=cause)
+        _log_failure(source, key, cause)
     # An edit has a row of its own, which clears this one. Text that differs at each reading has none.
     failed = outcome.failed | dict.fromkeys(
         outcome.edited, RuntimeError("The text changed while it was tagged.")

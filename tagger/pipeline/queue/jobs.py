@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 TRAIN, TIDY = "train", "tidy"
 LEASE = timedelta(seconds=30)
 WAIT_AFTER_FAILURE = timedelta(seconds=60)
+# A job that has lost this many workers in a row is probably what kills them.
+MOST_ATTEMPTS, WAIT_AFTER_DEATHS = 3, timedelta(days=1)
 SERVE_EVERY_SECONDS = 0.1
 
 
@@ -35,6 +37,7 @@ def request(source: Source, kind: str, *, if_idle: bool = False, **options: Any)
     job, _ = jobs_of(source).get_or_create(source=source.name, kind=kind)
     if not (if_idle and job.requested_at):
         jobs_of(source).filter(pk=job.pk).update(requested_at=timezone.now(), options=options)
+        jobs_of(source).filter(pk=job.pk, attempts=0).update(busy_until=Now())
         nudge(JOBS, source.db)
 
 
@@ -45,8 +48,17 @@ def ready(source: Source) -> QuerySet[Job]:
 def claim(source: Source) -> Job | None:
     with transaction.atomic(using=source.db):
         job = ready(source).order_by("requested_at").select_for_update(skip_locked=True).first()
-        if job:
-            jobs_of(source).filter(pk=job.pk).update(busy_until=Now() + LEASE)
+        if job is None:
+            return None
+        row = jobs_of(source).filter(pk=job.pk)
+        if job.attempts:
+            logger.error("A worker died during the job %r.", str(job))
+            row.update(error="Its worker died, perhaps for lack of memory or at a time limit.")
+        if job.attempts >= MOST_ATTEMPTS:
+            error = f"{job.attempts} workers died on it, perhaps for lack of memory. It is now tried daily."
+            row.update(error=error, attempts=0, busy_until=Now() + WAIT_AFTER_DEATHS)
+            return claim(source)
+        row.update(busy_until=Now() + LEASE, attempts=job.attempts + 1)
     return job
 
 
@@ -68,11 +80,11 @@ def perform(source: Source, job: Job, task: Callable[..., object], serve: Callab
                 future.result()
     except Exception as error:
         logger.exception("The job %r failed.", str(job))
-        row.update(error=describe(error), busy_until=Now() + WAIT_AFTER_FAILURE)
+        row.update(error=describe(error), attempts=0, busy_until=Now() + WAIT_AFTER_FAILURE)
     else:
         # A request that came in meanwhile stands.
         row.filter(requested_at=job.requested_at).update(requested_at=None)
-        row.update(error="", busy_until=Now(), finished_at=timezone.now())
+        row.update(error="", attempts=0, busy_until=Now(), finished_at=timezone.now())
 
 
 def on_own_connections(task: Callable[[], object]) -> None:

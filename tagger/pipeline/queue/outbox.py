@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -22,19 +23,25 @@ class Claim(NamedTuple):
     key: str
     rescore: bool
     attempts: int
+    edit: str | None
 
 
 def enqueue(
-    sources: Sequence[Source], keys: Iterable[Any], *, background: bool = False, rescore: bool = False
+    sources: Sequence[Source],
+    keys: Iterable[Any],
+    *,
+    background: bool = False,
+    rescore: bool = False,
+    edit: dict[str, Any] | None = None,
 ) -> None:
     """One INSERT, in the caller's transaction. The sources share a model."""
     if keys := [sources[0].key(key) for key in keys]:
         db = sources[0].db
         execute(
             db,
-            "INSERT INTO tagger_outboxentry (source, key, background, rescore)"
-            " SELECT source, key, %s, %s FROM unnest(%s::text[]) source, unnest(%s::text[]) key",
-            [background, rescore, [source.name for source in sources], keys],
+            "INSERT INTO tagger_outboxentry (source, key, background, rescore, edit)"
+            " SELECT source, key, %s, %s, %s::jsonb FROM unnest(%s::text[]) source, unnest(%s::text[]) key",
+            [background, rescore, edit and json.dumps(edit), [source.name for source in sources], keys],
         )
         nudge(DRAIN, db)
 
@@ -65,7 +72,7 @@ def claim(source: Source, limit: int, *, background: bool) -> list[Claim]:
         UPDATE tagger_outboxentry
         SET attempts = attempts + 1,
             due_at = clock_timestamp() + %s * least(attempts + 1, 60) * interval '1 s'
-        WHERE id = ANY(ARRAY(SELECT id FROM due)) RETURNING id, key, rescore, attempts""",
+        WHERE id = ANY(ARRAY(SELECT id FROM due)) RETURNING id, key, rescore, attempts, edit::text""",
         [source.name, background, limit, LEASE_SECONDS],
     )
     return [Claim(*row) for row in rows]
@@ -87,6 +94,7 @@ def postpone(source: Source, claims: Sequence[Claim], error: BaseException) -> N
         """WITH dropped AS (
             DELETE FROM tagger_outboxentry
             WHERE source = %s AND key = %s AND id <> %s AND (error <> '' OR id = ANY(%s::bigint[]))
+                AND edit IS NULL
             RETURNING rescore)
         UPDATE tagger_outboxentry
         SET error = %s, rescore = rescore OR EXISTS (SELECT FROM dropped WHERE rescore),

@@ -6,14 +6,13 @@ import logging
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from tagger.conf import get_settings
 from tagger.models import Run, SourceState
-from tagger.models.sql import give_way
+from tagger.models.sql import unless_locked
 from tagger.pipeline.bulk import batches, runs
 from tagger.pipeline.items import get_state
 from tagger.pipeline.learning.training import why_due
@@ -29,6 +28,7 @@ logger = logging.getLogger(__name__)
 MODIFIED_OVERLAP = timedelta(seconds=60)
 MOST_MODIFIED = 2_000
 QUESTIONS_PER_STEP = 500
+LEASE = timedelta(seconds=15)
 TIDY_EVERY = timedelta(hours=1)
 
 
@@ -45,11 +45,19 @@ def sweep() -> int:
 
 
 def _scan(source: Source) -> int:
+    """One at a time, since two would read the same questions and wait for each other's locks."""
     state = get_state(source)
-    keys = dict.fromkeys([*_recently_modified(source, state), *_next_in_turn(source, state)])
-    found = sum(_check(source, part) for part in slices(keys, QUESTIONS_PER_STEP))
-    state.swept_at = timezone.now()
-    state.save(using=source.db)
+    row = SourceState.objects.using(source.db).filter(pk=state.pk)
+    if not row.filter(busy_until__lte=Now()).update(busy_until=Now() + LEASE):
+        return 0
+    try:
+        state.refresh_from_db(from_queryset=row)
+        keys = dict.fromkeys([*_recently_modified(source, state), *_next_in_turn(source, state)])
+        found = sum(_check(source, part) for part in slices(keys, QUESTIONS_PER_STEP))
+        state.swept_at = timezone.now()
+        state.save(using=source.db)
+    finally:
+        row.update(busy_until=Now())
     return found
 
 
@@ -90,12 +98,10 @@ def _check(source: Source, keys: Sequence[str]) -> int:
     stale |= {key for key in texts.failed if not ledger.sheets[key].archived}
     outbox.enqueue([source], stale, background=True)
     if changed := set(ledger.changed_keys()) - stale:
-        with transaction.atomic(using=source.db):
-            give_way(source.db)
-            with open_ledger(source, changed) as locked:
-                for key, sheet in locked.sheets.items():
-                    if sheet.digest is None:
-                        sheet.digest = ledger.sheets[key].digest
+        with unless_locked(source.db), open_ledger(source, changed) as locked:
+            for key, sheet in locked.sheets.items():
+                if sheet.digest is None:
+                    sheet.digest = ledger.sheets[key].digest
     return len(stale)
 
 

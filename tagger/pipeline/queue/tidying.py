@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from tagger import scoring
 from tagger.conf import get_settings
-from tagger.models import EncoderRecord, EncodingRequest, Item, QuestionVector, Run, TagVector
+from tagger.models import EncoderRecord, EncodingRequest, Item, QuestionVector, Reservation, Run, TagVector
 from tagger.models.sql import array, execute, subquery
+from tagger.models.tags import DELETED_KEY
 from tagger.pipeline.bulk import runs
 from tagger.pipeline.catalog import get_catalog, profiles_of
 from tagger.pipeline.decisions import decisions_of
@@ -33,6 +34,7 @@ def tidy(source: Source) -> None:
     old_runs = runs.runs_of(source).filter(created_at__lt=expiry).exclude(status__in=Run.ACTIVE)
     old_runs.exclude(undone_by__status__in=Run.ACTIVE).delete()
     EncodingRequest.objects.using(source.db).filter(created_at__lt=now - timedelta(minutes=1)).delete()
+    Reservation.objects.using(source.db).filter(until__lt=now).delete()
     _forget_deleted_questions(source)
     _forget_deleted_tags(source)
     drop_old_encoders(source.db)
@@ -66,7 +68,10 @@ def _forget_deleted_questions(source: Source) -> None:
 
 def _forget_deleted_tags(source: Source) -> None:
     outside = list(
-        profiles_of(source).exclude(pk__in=get_catalog(source).by_id).values_list("key", flat=True)
+        profiles_of(source)
+        .exclude(pk__in=get_catalog(source).by_id)
+        .exclude(key__startswith=DELETED_KEY)
+        .values_list("key", flat=True)
     )
     rows = source.relation.tag_model._base_manager.using(source.db).filter(pk__in=source.tag_pks(outside))
     profiles_of(source).filter(

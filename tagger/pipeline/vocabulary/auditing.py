@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 from django.db import transaction
+from django.utils import timezone
 
 from tagger import scoring
 from tagger.discovery import audit, hygiene
@@ -17,15 +18,14 @@ from tagger.pipeline.learning import examples
 from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.findings import findings_of
 from tagger.pipeline.vocabulary.reading import Reader
-from tagger.pipeline.vocabulary.records import AUDIT, note_audit, replacing, tag_findings_of
+from tagger.pipeline.vocabulary.records import AUDIT, Audited, note_audit, replacing, tag_findings_of
 from tagger.sources import Source
 
 #: Of each kind. More than this is more than a team reviews before the next audit.
 MAX_FINDINGS = 500
 
 
-def run_audit(source: Source, progress: Progress | None = None) -> int:
-    """Returns the number of labelled questions that were read."""
+def run_audit(source: Source, progress: Progress | None = None) -> Audited:
     reader = Reader(source, progress)
     tags, dates = reader.catalog.tags, reader.dates()
     keys = sorted(examples.labelled_keys(source), key=lambda key: dates.get(key, date.min))
@@ -44,12 +44,16 @@ def run_audit(source: Source, progress: Progress | None = None) -> int:
         )
         doubts = audit.doubts(predicted, labelled.labels)
         flaws += hygiene.drifts(given, predicted, labelled.questions.vectors)
+    skipped = int((given.getnnz(axis=0) < audit.FEWEST_USES).sum())
+    audited = Audited(
+        timezone.now(), len(labelled.keys), audit.FEWEST_QUESTIONS, len(tags), skipped, audit.FEWEST_USES
+    )
     with transaction.atomic(using=source.db):
         replacing(source, AUDIT)
         _store_doubts(reader, labelled.keys, doubts)
         _store_flaws(reader, flaws)
-        note_audit(source, len(labelled.keys), audit.FEWEST_QUESTIONS)
-    return len(labelled.keys)
+        note_audit(source, audited)
+    return audited
 
 
 def _unused(reader: Reader) -> Iterator[hygiene.Flaw]:

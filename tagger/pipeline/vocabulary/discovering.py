@@ -13,6 +13,7 @@ from tagger.discovery import atlas, topics
 from tagger.discovery.phrases import Array
 from tagger.models import MapPoint, Topic, TopicMember
 from tagger.models.sql import array, execute
+from tagger.pipeline.catalog import profiles_of
 from tagger.pipeline.items import items_of
 from tagger.pipeline.learning.training import Progress
 from tagger.pipeline.vocabulary.reading import Reader, Sample
@@ -90,7 +91,8 @@ def _topics(
     """Those that most deserve a tag first, and then the largest."""
     tags = reader.catalog.tags
     names, given = [tag.name for tag in tags], reader.given(sample.keys)
-    survey = topics.survey(sample.texts, sample.vectors, names, given, reader.meanings, count, method)
+    former = list(_former_names(reader))
+    survey = topics.survey(sample.texts, sample.vectors, names, given, reader.meanings, count, method, former)
     keys, parts = list(sample.keys), [(survey.groups, survey.closeness(sample.vectors, survey.groups))]
     for part, vectors in reader.vectors(other_keys):
         keys += part
@@ -110,6 +112,18 @@ def _topics(
             coverage=topic.coverage,
         )
         yield row, Members(items[rows], closeness[rows].round(3), [dates.get(keys[row]) for row in rows])
+
+
+def _former_names(reader: Reader) -> Iterator[tuple[str, int]]:
+    """The deleted tags that a tag of today stands for, through one merge or several."""
+    columns = {tag.id: column for column, tag in enumerate(reader.catalog.tags)}
+    merged = profiles_of(reader.source).filter(merged_into__isnull=False).exclude(pk__in=columns)
+    into = dict(merged.values_list("pk", "merged_into"))
+    for tag, name in merged.values_list("pk", "name"):
+        while tag in into:
+            tag = into[tag]
+        if tag in columns:
+            yield name, columns[tag]
 
 
 def _withhold_repeats(source: Source, old: Topic, found: list[tuple[Topic, Members]]) -> None:

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Q
 from scipy import sparse
 
 from tagger.discovery.meanings import Meanings
@@ -22,7 +23,7 @@ from tagger.pipeline.engine import serving_embedder
 from tagger.pipeline.items import question_keys
 from tagger.pipeline.learning import examples, training
 from tagger.pipeline.learning.versions import live_version
-from tagger.pipeline.rules import LINKED, PEOPLES
+from tagger.pipeline.rules import APPLIED, LINKED, PEOPLES
 from tagger.pipeline.slices import slices
 from tagger.sources import Source, read_texts
 from tagger.text.cleanup import MAX_TITLE_CHARACTERS, clean
@@ -82,11 +83,11 @@ class Reader:
         return Sample(kept, texts, np.array(vectors, np.float32))
 
     def given(self, keys: Sequence[str]) -> sparse.csr_matrix:
-        """Questions by the catalog's tags, with ones for people's tags."""
+        """Questions by the catalog's tags, with ones for people's tags and those of their merges."""
         rows = {key: row for row, key in enumerate(keys)}
         columns = {tag.id: column for column, tag in enumerate(self.catalog.tags)}
         entries = Assignment.objects.using(self.source.db).filter(
-            item__source=self.source.name, state__in=PEOPLES & LINKED
+            Q(state__in=PEOPLES & LINKED) | Q(state=APPLIED, merged=True), item__source=self.source.name
         )
         matrix = sparse.lil_matrix((len(rows), len(columns)), dtype=np.float32)
         for part in slices(keys, QUESTIONS_PER_STEP):

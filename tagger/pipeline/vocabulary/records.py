@@ -7,11 +7,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from tagger.models import Job, KeywordProposal, MapPoint, TagFinding, Topic
-from tagger.models.sql import execute
+from tagger.models.sql import lock_name
 from tagger.pipeline.queue import jobs
 from tagger.sources import Source
 
@@ -61,10 +60,15 @@ class Audited(NamedTuple):
     #: The labelled questions that it read, and how many it needs to judge labels.
     labelled: int
     needed: int
+    #: The tags that it had, those with too few uses to judge, and how many uses it needs.
+    tags: int = 0
+    skipped_tags: int = 0
+    uses_needed: int = 0
 
 
-def note_audit(source: Source, labelled: int, needed: int) -> None:
-    outcome = {"finished_at": timezone.now(), "options": {"labelled": labelled, "needed": needed}}
+def note_audit(source: Source, audited: Audited) -> None:
+    counts = {name: value for name, value in audited._asdict().items() if name != "at"}
+    outcome = {"finished_at": audited.at, "options": counts}
     jobs.jobs_of(source).update_or_create(outcome, source=source.name, kind=_AUDITED)
 
 
@@ -80,4 +84,4 @@ def ask_for_keywords(source: Source, tag_id: int, seeds: list[str]) -> None:
 
 def replacing(source: Source, kind: str) -> None:
     """Until the transaction ends, keep a command and a worker from both replacing the same results."""
-    execute(source.db, "SELECT pg_advisory_xact_lock(hashtext(%s))", [f"tagger {kind} {source.name}"])
+    lock_name(source.db, f"{kind} {source.name}")

@@ -2,6 +2,7 @@
 "use strict";
 {
   const POLL_MILLISECONDS = 1000;
+  const DOUBLE_CLICK_MILLISECONDS = 1000;
   const TYPING_PAUSE_MILLISECONDS = 500;
 
   // data-tagger-load="url" fills an element. It asks again while the answer holds [data-tagger-again].
@@ -60,8 +61,8 @@
     input.setAttribute("list", list.id);
     const complete = async () => {
       const typed = input.value;
-      const response = await fetch(`${input.dataset.taggerNames}?q=${encodeURIComponent(typed)}`);
-      const { tags } = await response.json();
+      const request = fetch(`${input.dataset.taggerNames}?q=${encodeURIComponent(typed)}`);
+      const { tags = [] } = await request.then((response) => response.json()).catch(() => ({}));
       if (typed === input.value) list.replaceChildren(...tags.map((tag) => new Option("", tag.name)));
     };
     input.addEventListener("input", complete);
@@ -72,8 +73,11 @@
     if (target.matches("[data-tagger-go]")) location.assign(target.value);
   });
 
+  // The server handles a form once however often it comes. This keeps the first answer and its message.
+  let sentAt = -Infinity;
   document.addEventListener("submit", (event) => {
-    const question = event.submitter?.dataset.taggerConfirm;
-    if (question && !confirm(question)) event.preventDefault();
+    if (event.target.method !== "post") return;
+    if (event.timeStamp - sentAt < DOUBLE_CLICK_MILLISECONDS) event.preventDefault();
+    else sentAt = event.timeStamp;
   });
 }

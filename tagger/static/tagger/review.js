@@ -1,4 +1,5 @@
-// The review desk. A key takes effect at once, and the requests follow in order behind it.
+// The review desk. A decision shows at once, and its request follows in order behind it.
+// An undo and an added tag depend on the server's answer, so the keys after them wait for it.
 // All HTML comes from the server's templates, which escape it.
 "use strict";
 {
@@ -7,15 +8,18 @@
     j: "down", k: "up", arrowdown: "down", arrowup: "up",
   };
   const DECIDING = ["accept", "reject", "complete", "undo"];
-  const LINKED = ["applied", "given", "accepted"];
+  const LINKED = ["applied", "given", "accepted", "conflict"];
+  const UNDECIDED = ["suggested", "applied", "conflict"];
   const REFILL_AT = 5;
   const MOST_SKIPPED = 5000;
+  const MOST_NOTICES = 3;
 
   const parse = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const rowsOf = (card) => [...(card?.querySelectorAll(".tagger-row") ?? [])];
   const cardOf = (row) => row.closest(".tagger-card");
   const isOpen = (row) => "open" in row.dataset;
   const pairOf = (row) => ({ key: cardOf(row).dataset.key, tag: row.dataset.tag });
+  const statesOf = (rows) => Object.fromEntries(rows.map(({ dataset }) => [dataset.tag, dataset.state]));
   const nameOf = (row) => row.querySelector(".tagger-name").textContent;
 
   class Desk {
@@ -24,14 +28,17 @@
       this.mode = root.dataset.mode;
       this.cards = root.querySelector(".tagger-cards");
       this.why = root.querySelector(".tagger-why");
+      this.server = new TaggerConnection(root);
       this.requests = Promise.resolve();
-      this.unsent = 0;
-      this.history = []; // a step is what one key did: a list of functions that take it back
+      root.dataset.unsent = this.unsent = 0;
+      this.waitingKeys = null; // a list while keys wait for an answer
+      this.history = []; // a step is one key's decision
+      this.lastStep = new WeakMap(); // by row
       this.reasons = new WeakMap();
       this.picker = new TaggerTagPicker(
         root.querySelector("dialog"),
-        (q) => this.get("tag-names/", { q }).then(({ tags }) => tags ?? []),
-        (tag, add) => this.addTag(tag, add),
+        (q) => this.server.get("tag-names/", { q }).then(({ tags }) => tags ?? []),
+        (tag, add) => this.whenFree(() => this.holdKeys(() => this.addTag(tag, add))),
       );
       (this.mode === "panel" ? root : document).addEventListener("keydown", (event) => this.press(event));
       root.addEventListener("click", (event) => this.click(event));
@@ -42,34 +49,33 @@
 
     // Talking to the server
 
-    async call(url, options) {
-      try {
-        return await (await fetch(url, options)).json();
-      } catch {
-        return { error: this.root.dataset.failed };
-      }
-    }
-
-    get(path, query) {
-      return this.call(`${this.root.dataset.url}${path}?${new URLSearchParams(query)}`);
-    }
-
-    post(path, data, base = this.root.dataset.url) {
-      const headers = { "Content-Type": "application/json", "X-CSRFToken": this.root.dataset.csrf };
-      return this.call(base + path, { method: "POST", headers, body: JSON.stringify(data) });
-    }
-
     inTurn(task) {
       this.root.dataset.unsent = ++this.unsent;
       const done = () => (this.root.dataset.unsent = --this.unsent);
       this.requests = this.requests.then(task).catch(reportError).then(done);
     }
 
+    whenFree(action) {
+      if (this.waitingKeys) this.waitingKeys.push(action);
+      else action();
+    }
+
+    // If the task fails, the keys that were typed ahead of it are dropped: they were meant for its result.
+    holdKeys(task) {
+      this.waitingKeys = [];
+      this.inTurn(async () => {
+        const isDone = await task().catch(reportError);
+        const keys = this.waitingKeys;
+        this.waitingKeys = null;
+        if (isDone) for (const key of keys) this.whenFree(key);
+      });
+    }
+
     async refill() {
       if (this.refilling || this.exhausted) return;
       this.refilling = true;
       const skip = [...this.cards.children].slice(-MOST_SKIPPED).map((card) => card.dataset.key);
-      const { html, error } = await this.post("", { skip }, this.root.dataset.cardsUrl);
+      const { html, error } = await this.server.post(this.root.dataset.cardsUrl, { skip });
       this.refilling = false;
       if (error) return this.alert(error);
       const fresh = [...parse(html).children];
@@ -99,7 +105,7 @@
     }
 
     reasonFor(row) {
-      if (!this.reasons.has(row)) this.reasons.set(row, this.get("why/", pairOf(row)));
+      if (!this.reasons.has(row)) this.reasons.set(row, this.server.get("why/", pairOf(row)));
       return this.reasons.get(row);
     }
 
@@ -125,10 +131,15 @@
       return [...rows.slice(place + 1), ...rows.slice(0, place)].find(isOpen);
     }
 
+    // After a page's last waiting row nothing is marked, so that one key too many decides nothing.
     advance() {
       const next = this.nextOpen();
-      if (next) this.show(this.card, next);
-      else this.skip();
+      if (next) return this.show(this.card, next);
+      if (this.mode === "queue") return this.skip();
+      const rows = rowsOf(this.cards);
+      const later = rows.slice(rows.indexOf(this.row) + 1).find(isOpen);
+      this.restingAt = this.row;
+      this.show(later ? cardOf(later) : this.card, later ?? null);
     }
 
     // Puts the server's version of a row in place, and keeps the host's form in step with it.
@@ -162,7 +173,17 @@
       if (row) note.querySelector("strong + span").textContent = `${nameOf(row)}: ${cardOf(row).dataset.title}`;
       else note.querySelector("[data-act=reveal]").remove();
       note.row = row;
-      this.root.querySelector(".tagger-alerts").append(note);
+      const alerts = this.root.querySelector(".tagger-alerts");
+      const notes = () => [...alerts.querySelectorAll(".is-no")];
+      notes().find((other) => other.textContent === note.textContent)?.remove();
+      alerts.append(note);
+      this.showLatestNotices();
+      return note;
+    }
+
+    showLatestNotices() {
+      const notes = [...this.root.querySelectorAll(".tagger-alerts > .is-no")];
+      notes.forEach((note, place) => (note.hidden = place < notes.length - MOST_NOTICES));
     }
 
     tally(row, change) {
@@ -187,17 +208,19 @@
       if (!(event.repeat && DECIDING.includes(action))) this.act(action);
     }
 
-    click({ target }) {
+    click({ target, detail }) {
+      // A double click's second half lands on whatever has moved under the pointer.
+      if (detail > 1 && target.closest("[data-act]")) return;
       const action = target.closest("[data-act]")?.dataset.act;
       const note = target.closest(".tagger-alerts > *");
       if (note) {
         if (action === "reveal") this.show(cardOf(note.row), note.row);
         if (action) note.remove();
-        return;
+        return this.showLatestNotices();
       }
       const line = this.mode === "list" ? target.closest(".tagger-card") : null;
       const row = target.closest(".tagger-row") ?? rowsOf(line)[0];
-      if (row) this.show(cardOf(row), row);
+      if (row) this.whenFree(() => this.show(cardOf(row), row));
       if (action) this.act(action);
       if (row) this.root.focus({ preventScroll: true }); // the clicked button is about to be replaced
     }
@@ -205,7 +228,13 @@
     act(action) {
       if (DECIDING.includes(action) && "readonly" in this.root.dataset) return;
       if (action === "complete" && this.mode === "list") return; // a list hides the question's other tags
-      if (this.card || action === "undo" || action === "back") this[action]();
+      if (this.server.outage && (DECIDING.includes(action) || action === "pick")) return;
+      // The dialog opens at once, or the name that is typed into it would be taken for keys.
+      if (action === "pick") return (this.card || this.waitingKeys) && this.pick();
+      this.whenFree(() => {
+        if (this.card || action === "undo" || action === "back") this[action]();
+        else this.refill();
+      });
     }
 
     accept() {
@@ -218,67 +247,65 @@
 
     settle(state) {
       if (!this.row) return;
-      this.decide(this.row, state, this.newStep());
+      this.decide(this.row, state);
       this.advance();
     }
 
+    decide(row, state) {
+      this.send("decide/", { ...pairOf(row), state, seen: row.dataset.state }, [row], () => state, row);
+    }
+
     complete() {
-      const step = this.newStep();
-      const key = this.card.dataset.key;
-      for (const row of rowsOf(this.card)) {
-        const { state } = row.dataset;
-        if (isOpen(row) || state === "suggested" || state === "applied") {
-          this.decide(row, LINKED.includes(state) ? "accepted" : "rejected", step);
-        }
+      const rows = rowsOf(this.card).filter((row) => isOpen(row) || UNDECIDED.includes(row.dataset.state));
+      const verdict = (state) => (LINKED.includes(state) ? "accepted" : "rejected");
+      this.send("complete/", { key: this.card.dataset.key, seen: statesOf(rows) }, rows, verdict, this.row);
+      this.restingAt = this.row;
+      if (this.mode === "queue") this.skip();
+      else this.show(this.card, null);
+    }
+
+    // Shows the rows as decided, and makes that so on the server. `cursor` is where an undo returns to.
+    send(path, data, rows, verdict, cursor) {
+      const step = { card: rows.length ? cardOf(rows[0]) : this.card, cursor, rows, open: rows.filter(isOpen) };
+      const before = statesOf(rows);
+      this.history.push(step);
+      for (const row of rows) {
+        row.dataset.state = verdict(row.dataset.state);
+        delete row.dataset.open;
+        this.lastStep.set(row, step);
       }
       this.inTurn(async () => {
-        const { changed, error } = await this.post("confirm/", { key });
-        if (error) this.alert(error);
-        if (changed) step.push(() => this.post("confirm/", { key, retract: true }));
-      });
-      this.skip();
-    }
-
-    newStep() {
-      const step = Object.assign([], { card: this.card, row: this.row, reopened: [] });
-      this.history.push(step);
-      return step;
-    }
-
-    decide(row, state, step) {
-      const [seen, wasOpen, pair] = [row.dataset.state, isOpen(row), pairOf(row)];
-      row.dataset.state = state;
-      delete row.dataset.open;
-      if (wasOpen) step.reopened.push(row);
-      this.inTurn(async () => {
-        const { decision, finding, error, row: html } = await this.post("decide/", { ...pair, state, seen });
-        if (html) this.update(row, html);
-        else row.dataset.state = seen;
-        if (error) {
-          row.toggleAttribute("data-open", wasOpen && !html);
-          return this.alert(error, row);
+        const { decision, error, rows: fresh = {} } = await this.server.post(this.root.dataset.url + path, data);
+        step.decision = decision;
+        for (const row of rows.filter((row) => this.lastStep.get(row) === step)) {
+          if (fresh[row.dataset.tag]) this.update(row, fresh[row.dataset.tag]);
+          else row.dataset.state = before[row.dataset.tag];
+          if (error && row.dataset.state === before[row.dataset.tag]) row.toggleAttribute("data-open", step.open.includes(row));
         }
-        if (wasOpen) this.tally(row, 1);
-        step.push(async () => {
-          const answer = await this.post("undo/", { ...pair, decision, finding });
-          if (answer.error) return answer;
-          this.update(row, answer.row);
-          if (wasOpen) this.tally(row, -1);
-          return answer;
-        });
+        if (error) this.alert(error, rows.find((row) => row.dataset.state !== before[row.dataset.tag]) ?? rows[0]);
+        else for (const row of step.open) this.tally(row, 1);
+        step.hasFailed = Boolean(error);
       });
     }
 
     undo() {
-      const step = this.history.pop();
-      if (!step) return;
-      for (const row of step.reopened) row.toggleAttribute("data-open", true);
-      this.show(step.card, step.row);
-      this.inTurn(async () => {
-        for (const takeBack of step.reverse()) {
-          const { error } = await takeBack();
-          if (error) this.alert(error, step.row);
+      this.holdKeys(async () => {
+        const step = this.history.at(-1);
+        if (!step) return true;
+        const request = { key: step.card.dataset.key, decision: step.decision, seen: statesOf(step.rows) };
+        const { outage, error, rows } = step.decision ? await this.server.postOnce(`${this.root.dataset.url}undo/`, request) : {};
+        this.notUndone?.remove();
+        // The step stays on top, so that the next U tries the same one.
+        if (outage || error === this.root.dataset.failed) return void (this.notUndone = this.alert(this.root.dataset.notUndone));
+        this.history.pop();
+        if (error) return void this.alert(error, step.rows[0]);
+        for (const row of step.rows) if (rows?.[row.dataset.tag]) this.update(row, rows[row.dataset.tag]);
+        for (const row of step.hasFailed ? [] : step.open) {
+          row.toggleAttribute("data-open", true);
+          this.tally(row, -1);
         }
+        this.show(step.card, step.cursor);
+        return true;
       });
     }
 
@@ -302,7 +329,7 @@
 
     move(distance) {
       const rows = rowsOf(this.mode === "list" ? this.cards : this.card);
-      const row = rows[rows.indexOf(this.row) + distance];
+      const row = this.row ? rows[rows.indexOf(this.row) + distance] : rows.find((row) => row === this.restingAt) ?? rows[0];
       if (row) this.show(cardOf(row), row);
     }
 
@@ -312,19 +339,23 @@
     }
 
     // Adding leaves the cursor where it was, since the question's own suggestions still wait.
-    async addTag(tag, add) {
-      const card = this.card;
+    async addTag(picked, add) {
+      const [card, tag] = [this.card, await picked];
+      if (!tag || !card) return void this.alert(this.root.dataset.noTag);
       add &&= !("readonly" in this.root.dataset);
       let row = rowsOf(card).find(({ dataset }) => dataset.tag === String(tag.id));
       if (!row) {
-        const { row: html, error } = await this.get("row/", { key: card.dataset.key, tag: tag.id });
-        if (error) return this.alert(error);
-        row = card.querySelector(".tagger-rows").appendChild(parse(html).firstElementChild);
+        const { rows, error } = await this.server.get("row/", { key: card.dataset.key, tag: tag.id });
+        if (error) return void this.alert(error);
+        row = card.querySelector(".tagger-rows").appendChild(parse(rows[tag.id]).firstElementChild);
         // Nobody has seen this row yet, so someone's rejection is shown before it can be overruled.
         add &&= row.dataset.state !== "rejected";
       }
-      if (add) this.decide(row, "accepted", Object.assign(this.newStep(), { card, row }));
-      if (card === this.card && !(add && this.row && isOpen(this.row))) this.show(card, row);
+      const wasMarked = row === this.row;
+      if (add) this.decide(row, "accepted");
+      if (add && wasMarked) this.advance();
+      else if (!add) this.show(card, row);
+      return true;
     }
   }
 

@@ -17,6 +17,11 @@ window.TaggerTagField = class {
     return this.#words().includes(this.#word(tag));
   }
 
+  // The tag's own checkbox or option, if it has one.
+  control(tag) {
+    return this.first?.options ? this.#option(tag) : this.#box(tag);
+  }
+
   offers(tag) {
     return this.first.type !== "checkbox" || Boolean(this.#box(tag));
   }
@@ -38,7 +43,7 @@ window.TaggerTagField = class {
   }
 
   #box(tag) {
-    return this.controls.find((box) => box.value === tag.id);
+    return this.controls.find((box) => box.type === "checkbox" && box.value === tag.id);
   }
 
   #option(tag) {

@@ -1,7 +1,7 @@
 // The dialog that completes a tag's name.
 "use strict";
 window.TaggerTagPicker = class {
-  // `search(text)` promises tags. `choose(tag, add)` hears of the one that was picked.
+  // `search(text)` promises tags. `choose(tag, add)` gets a promise of the one that was picked, if any matches.
   constructor(dialog, search, choose) {
     Object.assign(this, { dialog, search, choose, tags: [], place: 0 });
     this.input = dialog.querySelector("input");
@@ -24,38 +24,45 @@ window.TaggerTagPicker = class {
   }
 
   #look() {
-    const looking = this.search(this.input.value).then((tags) => {
+    // With nothing typed, nothing is marked, so that a stray Enter picks no tag.
+    this.place = this.input.value.trim() ? 0 : -1;
+    const looking = this.search(this.input.value);
+    this.looking = looking;
+    looking.then((tags) => {
       if (this.looking !== looking) return;
       this.tags = tags;
       this.list.replaceChildren(
         ...tags.map(({ name }) => Object.assign(document.createElement("li"), { textContent: name, role: "option" })),
       );
-      this.#mark(0);
+      this.#mark();
     });
-    this.looking = looking;
   }
 
-  #mark(place) {
-    this.place = (place + this.tags.length) % (this.tags.length || 1);
+  #move(distance) {
+    const count = this.tags.length || 1;
+    this.place = (Math.max(this.place, distance < 0 ? 0 : -1) + distance + count) % count;
+    this.#mark();
+  }
+
+  #mark() {
     [...this.list.children].forEach((option, index) => (option.ariaSelected = String(index === this.place)));
   }
 
   #press(event) {
     event.stopPropagation();
     if (event.isComposing || event.target !== this.input) return;
-    if (event.key === "ArrowDown") this.#mark(this.place + 1);
-    else if (event.key === "ArrowUp") this.#mark(this.place - 1);
+    if (event.key === "ArrowDown") this.#move(1);
+    else if (event.key === "ArrowUp") this.#move(-1);
     else if (event.key === "Enter") this.#finish(!event.shiftKey);
     else return;
     event.preventDefault();
   }
 
-  // A quick typist presses Enter before the names for the last letter have come.
-  async #finish(add) {
-    await this.looking;
-    const tag = this.tags[this.place];
-    if (!tag || !this.dialog.open) return;
+  // It closes at once, since a quick typist's next key is meant for the desk, and the names may be on their way.
+  #finish(add) {
+    const place = this.place;
+    if (place < 0) return;
     this.dialog.close();
-    this.choose(tag, add);
+    this.choose(this.looking.then((tags) => tags[place]), add);
   }
 };

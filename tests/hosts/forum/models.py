@@ -29,6 +29,10 @@ class Post(models.Model):
         return self.title
 
 
+class Announcement(Post):
+    """A multi-table child."""
+
+
 class Part(models.Model):
     post = models.ForeignKey(Post, models.CASCADE, related_name="parts")
     description = models.TextField()

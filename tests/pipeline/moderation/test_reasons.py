@@ -5,7 +5,7 @@ from tagger.encoders import EncoderError
 from tagger.encoders.hashing import HashingEncoder
 from tagger.models import Item, OutboxEntry, TagProfile
 from tagger.pipeline.rules import Entry
-from tests.admin.moderators import ask
+from tests.admin.moderators import Admin, ask, spot_check
 
 
 def test_an_applied_tag_shows_its_words_keywords_and_neighbours(host):
@@ -14,7 +14,7 @@ def test_an_applied_tag_shows_its_words_keywords_and_neighbours(host):
     ask(host, "Something else", {"Volcano": "accepted"})
     ask(host, "Lava flows in Iceland again", {"Volcano": "applied"})
     why = tagger.explain(
-        ask(host, "Lava flows, and cake", {"Volcano": "applied"}), "Volcano", source=host.source
+        ask(host, "Lava flows, and cake", {"Volcano": spot_check()}), "Volcano", source=host.source
     )
     assert "".join(span.text for span in why.title) == "Lava flows, and cake"
     assert {span.text: span.weight > 0 for span in why.title if span.weight} == {
@@ -85,7 +85,25 @@ def test_without_an_encoder_the_recorded_reasons_remain(site, monkeypatch):
     def fail(source):
         raise EncoderError("No worker answered.")
 
-    question = ask(site, "Volcano", {"Volcano": "applied"})
+    question = ask(site, "Volcano", {"Volcano": spot_check()})
     monkeypatch.setattr("tagger.pipeline.moderation.reasons.reading_engine", fail)
     why = tagger.explain(question, "Volcano")
-    assert (why.cause, why.confidence, why.error) == ("applied", 0.6, "No worker answered.")
+    assert (why.cause, why.confidence, why.error) == ("applied", 0.9, "No worker answered.")
+
+
+def test_reasons_follow_a_threshold_that_moved(site):
+    question = ask(site, "One", {"Volcano": "suggested", "Football": spot_check()})
+    assert [tagger.explain(question, name).cause for name in ("Volcano", "Football")] == [
+        "suggested",
+        "applied",
+    ]
+    for name in ("Volcano", "Football"):
+        tagger.configure_tag(site.tag(name), suggest_threshold=0.8, apply_threshold=0.95)
+    assert "below today's" in tagger.explain(question, "Volcano").summary
+    assert tagger.explain(question, "Football").cause == "applied_earlier"
+
+
+@pytest.mark.parametrize("state", ["given", "accepted", "rejected"])
+def test_no_model_gets_the_credit_for_a_persons_tag(site, state):
+    question = ask(site, "Volcano", {"Volcano": state})
+    assert "Similarity decided" not in Admin(site).why(question, "Volcano").text
