@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from django.contrib.postgres.search import SearchQuery
+from django.db import connection
 from django.db.models import Q, QuerySet
 
 import tagger
@@ -14,6 +15,7 @@ from questions.models import SEARCHED_TEXT, Forecast, Question, Tag
 
 MAX_SEARCH_LENGTH = 200
 RECENT_LINKS = 2_000
+ACRONYM = re.compile(r"(?!OR$|AND$)[A-Z]{2,5}|[A-Za-z](?:\.[A-Za-z]){1,4}\.?")
 # Thai, Japanese and Chinese have no spaces, so PostgreSQL's index doesn't know their words.
 UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
@@ -61,10 +63,30 @@ def search(questions: QuerySet[Question], words: str) -> QuerySet[Question]:
     words = words[:MAX_SEARCH_LENGTH].replace("\0", " ").strip()
     if not words:
         return questions
+    matches = Question.objects.alias(text=SEARCHED_TEXT).filter(_text_matches(words))
+    named = Link.objects.filter(tag__name__iregex=rf"(^|\W){re.escape(words)}(\W|$)")
+    # A union, since with an OR neither side would use its index.
+    return questions.filter(pk__in=matches.values("pk").union(named.values("question")))
+
+
+def _text_matches(words: str) -> Q:
     if UNSPACED.search(words):
-        return questions.filter(*(Q(title__icontains=w) | Q(body__icontains=w) for w in words.split()))
-    query = SearchQuery(words, config="english", search_type="websearch")
-    return questions.alias(text=SEARCHED_TEXT).filter(text=query)
+        return Q(*(Q(title__icontains=word) | Q(body__icontains=word) for word in words.split()))
+    # The index drops "WHO" as a common word, and takes "US" and "U.S." for two words.
+    acronyms = [word for word in words.split() if ACRONYM.fullmatch(word) and _is_unindexed(word)]
+    found = Q()
+    for acronym in acronyms:
+        pattern = r"\m" + r"\.?".join(acronym.replace(".", "").upper()) + r"\M"
+        found &= Q(title__regex=pattern) | Q(body__regex=pattern)
+    if rest := " ".join(word for word in words.split() if word not in acronyms):
+        found &= Q(text=SearchQuery(rest, config="english", search_type="websearch"))
+    return found
+
+
+def _is_unindexed(acronym: str) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT length(to_tsvector('english', %s))", [acronym])
+        return "." in acronym or len(acronym) == 2 or not cursor.fetchone()[0]
 
 
 def active_tags(count: int) -> QuerySet[Tag]:

@@ -3,7 +3,7 @@
 import uuid
 
 from django.conf import settings
-from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, PermissionsMixin
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -72,7 +72,8 @@ class Question(models.Model):
         return self.closes is not None and self.closes < timezone.localdate()
 
     def is_editable_by(self, user: AbstractBaseUser | AnonymousUser) -> bool:
-        return user.is_authenticated and (getattr(user, "is_staff", False) or user.pk == self.author_id)
+        may_change = isinstance(user, PermissionsMixin) and user.has_perm("questions.change_question")
+        return user.is_authenticated and (may_change or user.pk == self.author_id)
 
 
 class Forecast(models.Model):

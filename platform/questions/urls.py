@@ -13,7 +13,7 @@ urlpatterns = [
     path("questions/<int:pk>/edit/", views.edit, name="edit"),
     path("questions/<int:pk>/tags/", views.question_tags, name="live-tags"),
     path("questions/<int:pk>/forecast/", views.forecast, name="forecast"),
-    path("accounts/signup/", views.sign_up, name="sign-up"),
+    path("accounts/signup/", views.SignUp.as_view(), name="sign-up"),
     path(
         "accounts/login/",
         LoginView.as_view(template_name="registration/sign_in.html", next_page="questions:list"),

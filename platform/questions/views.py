@@ -1,22 +1,25 @@
+import hashlib
 import re
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import redirect_to_login
+from django.contrib.auth.views import RedirectURLMixin, redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
+from django.views.generic import FormView
 
 import tagger
 from questions.browsing import Link, active_tags, cards, search
+from questions.drafts import login_keeping_draft, take_draft
 from questions.forms import ForecastForm, QuestionForm
 from questions.models import Forecast, Question, Tag
 
@@ -46,9 +49,12 @@ def question_list(request: HttpRequest) -> HttpResponse:
 
 
 def tag_list(request: HttpRequest) -> HttpResponse:
-    page = Paginator(Tag.objects.all(), TAGS_PER_PAGE).get_page(request.GET.get("page"))
+    words = request.GET.get("q", "").replace("\0", " ").strip()
+    page = Paginator(Tag.objects.filter(name__icontains=words), TAGS_PER_PAGE).get_page(
+        request.GET.get("page")
+    )
     counts = dict(Link.objects.filter(tag__in=list(page)).values_list("tag").annotate(Count("id")))
-    context = {"page": page, "tags": [(tag, counts.get(tag.pk, 0)) for tag in page]}
+    context = {"page": page, "words": words, "tags": [(tag, counts.get(tag.pk, 0)) for tag in page]}
     return render(request, "questions/tags.html", context)
 
 
@@ -75,12 +81,19 @@ def _detail_page(request: HttpRequest, question: Question, form: ForecastForm) -
     return render(request, "questions/detail.html", context | _tags_context(question))
 
 
-@login_required
+@login_keeping_draft
 def ask(request: HttpRequest) -> HttpResponse:
-    return _question_form(request, Question(author_id=request.user.pk))
+    # The CSRF token differs on every page, so only the same form, sent twice, gives the same id.
+    public_id = hashlib.sha256(f"{request.user.pk} {request.POST.urlencode()}".encode()).hexdigest()[:32]
+    try:
+        return _question_form(request, Question(author_id=request.user.pk, public_id=public_id))
+    except IntegrityError:
+        if asked := Question.objects.filter(public_id=public_id).first():
+            return redirect(asked)
+        raise
 
 
-@login_required
+@login_keeping_draft
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     question = get_object_or_404(Question, pk=pk)
     if not question.is_editable_by(request.user):
@@ -89,9 +102,10 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _question_form(request: HttpRequest, question: Question) -> HttpResponse:
-    form = QuestionForm(request.POST if request.method == "POST" else None, instance=question)
+    is_posted = request.method == "POST"
+    form = QuestionForm(request.POST if is_posted else take_draft(request), instance=question)
     form.tagger_user = request.user
-    if form.is_valid():
+    if is_posted and form.is_valid():
         with transaction.atomic():
             form.save()
         return redirect(question)
@@ -114,9 +128,29 @@ def forecast(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(question)
 
 
-def sign_up(request: HttpRequest) -> HttpResponse:
-    form: UserCreationForm[User] = UserCreationForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        login(request, form.save())
-        return redirect("questions:list")
-    return render(request, "registration/sign_up.html", {"form": form})
+class SignUp(RedirectURLMixin, FormView):  # type: ignore[type-arg]
+    form_class = UserCreationForm
+    template_name = "registration/sign_up.html"
+    next_page = "questions:list"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # The same form, sent twice, finds the account that it has just made.
+        given = {"username": request.POST.get("username", ""), "password": request.POST.get("password1", "")}
+        signing_in = AuthenticationForm(request, given)
+        try:
+            with transaction.atomic():
+                if not signing_in.is_valid():
+                    return super().post(request, *args, **kwargs)
+        except IntegrityError:
+            signing_in = AuthenticationForm(request, given)
+            if not signing_in.is_valid():
+                return self.form_invalid(self.get_form())
+        login(request, signing_in.get_user())
+        return redirect(self.get_success_url())
+
+    def form_valid(self, form: "UserCreationForm[User]") -> HttpResponse:
+        login(self.request, form.save())
+        return super().form_valid(form)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(next=self.get_redirect_url(), **kwargs)

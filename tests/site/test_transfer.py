@@ -11,6 +11,7 @@ from questions.models import Question, Tag
 from questions.transfer import common
 from tagger.discovery.audit import FEWEST_QUESTIONS
 from tagger.models import TagProfile
+from tests.hosts.drivers import HOSTS
 
 ROWS = [
     {
@@ -19,6 +20,7 @@ ROWS = [
         "body": '@here said "no"\n\n-- twice',
         "tags": ["+1", "Food, drink"],
         "machine_tags": ["Space"],
+        "rejected_tags": [],
         "created": "2024-01-02",
         "closes": "2025-03-04",
     },
@@ -28,6 +30,7 @@ ROWS = [
         "body": "",
         "tags": [],
         "machine_tags": [],
+        "rejected_tags": [],
         "created": "2024-01-02T03:04:05.000006+00:00",
         "closes": None,
     },
@@ -47,6 +50,20 @@ def exported():
 def test_rows_come_back_as_given(run):
     assert "2 added" in run("import_questions", ROWS)
     assert exported() == ROWS
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv"])
+def test_rejections_and_conflicts_survive_an_export(run, kind):
+    run("import_questions", [{"id": "1", "title": "Space football", "machine_tags": ["Space", "Football"]}])
+    question = Question.objects.get()
+    for name in ("Space", "Football"):
+        tagger.reject(question, name, "moderator")
+    question.tags.add(Tag.objects.get(name="Football"))
+    content = export("--format", kind)
+    question.delete()
+    run("import_questions", content, name=f"export.{kind}")
+    tagger.retag(Question, inline=True)
+    assert HOSTS["demo"].states(Question.objects.get()) == {"Space": "rejected", "Football": "conflict"}
 
 
 def test_a_csv_export_holds_no_formula_and_reads_back(run):

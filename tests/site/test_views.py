@@ -4,12 +4,58 @@ import pytest
 
 import tagger
 from questions.models import Forecast, Question
+from tests.admin.moderators import make_user
 
 pytestmark = pytest.mark.django_db
 
 
 def titles(client, **query):
     return [card.question.title for card in client.get("/", query).context["cards"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("football", ["Who wins the cup?"]),
+        ("WHO", ["Will the WHO warn us?"]),
+        ("WHO warn", ["Will the WHO warn us?"]),
+        ("U.S.", ["A US recession?", "Will the U.S. default?"]),
+        ("US default", ["Will the U.S. default?"]),
+        ("(", []),
+    ],
+)
+def test_search_finds_tag_names_and_acronyms(client, tags, words, found):
+    Question.objects.create(title="Who wins the cup?").tags.add(tags["Football"])
+    for title in ("Will the WHO warn us?", "Will the U.S. default?", "A US recession?"):
+        Question.objects.create(title=title)
+    assert titles(client, q=words) == found
+
+
+def test_tags_can_be_searched(client, tags):
+    assert [tag.name for tag, _ in client.get("/tags/", {"q": "foot "}).context["tags"]] == ["Football"]
+
+
+def test_a_form_that_is_sent_twice_asks_once(client, author):
+    client.force_login(author)
+    first, again, other = (
+        client.post("/ask/", {"title": "A", "csrfmiddlewaretoken": page}) for page in "112"
+    )
+    assert first.url == again.url != other.url
+    assert Question.objects.count() == 2
+
+
+def test_signing_up_twice_signs_in(client):
+    form = {"username": "new", "password1": "a long phrase", "password2": "a long phrase", "next": "/ask/"}
+    assert [client.post("/accounts/signup/", form).url for _ in range(2)] == ["/ask/", "/ask/"]
+
+
+def test_a_draft_outlives_a_stale_csrf_token_from_this_site_only(client, author):
+    client.force_login(author)
+    client.handler.enforce_csrf_checks = True
+    assert client.post("/ask/", {"title": "Mine"}, headers={"Origin": "http://other"}).status_code == 403
+    response = client.post("/ask/", {"title": "Mine"}, headers={"Origin": "http://testserver"}, follow=True)
+    assert 'value="Mine"' in response.text
+    assert not Question.objects.exists()
 
 
 def test_search_and_tag_filter(client, tags):
@@ -77,10 +123,13 @@ def test_a_bad_question_is_shown_again(client, author, data):
     assert not Question.objects.exists()
 
 
-@pytest.mark.parametrize(("who", "status"), [("author", 302), ("staff", 302), ("other", 403)])
-def test_only_the_author_and_staff_edit(client, author, django_user_model, who, status):
+@pytest.mark.parametrize(
+    ("who", "status"), [("author", 302), ("editor", 302), ("viewer", 403), ("other", 403)]
+)
+def test_only_the_author_and_editors_edit(client, author, who, status):
     question = Question.objects.create(title="Old", author=author)
-    client.force_login(django_user_model.objects.get_or_create(username=who, is_staff=who == "staff")[0])
+    permissions = {"editor": ["change_question"], "viewer": ["view_question", "view_assignment"], "other": []}
+    client.force_login(author if who == "author" else make_user(who, *permissions[who], staff=who != "other"))
     assert client.post(f"/questions/{question.pk}/edit/", {"title": "New"}).status_code == status
     question.refresh_from_db()
     assert (question.title, question.author) == ("Old" if status == 403 else "New", author)

@@ -12,7 +12,7 @@ from questions.models import Question, Tag
 from questions.transfer.common import BATCH_SIZE
 from tagger.files import names_cell, spreadsheet_cell
 
-COLUMNS = ["id", "title", "body", "tags", "machine_tags", "created", "closes"]
+COLUMNS = ["id", "title", "body", "tags", "machine_tags", "rejected_tags", "created", "closes"]
 
 Row = dict[str, Any]
 
@@ -34,6 +34,7 @@ def exported_rows() -> Iterator[Row]:
         for question_id, tag_id in links.values_list("question", "tag"):
             tags[question_id].append(tag_id)
         machine = tagger.machine_tags(Question, list(tags))
+        rejected = tagger.rejected_tags(Question, [question["pk"] for question in batch])
         for question in batch:
             linked, unreviewed = tags.get(question["pk"], []), machine.get(question["pk"], set())
             created, closes = question["created"], question["closes"]
@@ -43,6 +44,7 @@ def exported_rows() -> Iterator[Row]:
                 "body": question["body"],
                 "tags": sorted(names[pk] for pk in linked if pk not in unreviewed),
                 "machine_tags": sorted(names[pk] for pk in linked if pk in unreviewed),
+                "rejected_tags": sorted(names[pk] for pk in rejected[question["pk"]]),
                 "created": (created.date() if created.time() == time.min else created).isoformat(),
                 "closes": closes.isoformat() if closes else None,
             }

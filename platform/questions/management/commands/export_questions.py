@@ -10,7 +10,7 @@ WRITERS = {"jsonl": write_json_lines, "csv": write_csv}
 
 
 class Command(PipedCommand):
-    help = "Print every question, with people's tags in `tags` and unreviewed ones in `machine_tags`."
+    help = "Print every question, with people's `tags`, unreviewed `machine_tags`, and `rejected_tags`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--format", choices=WRITERS, default="jsonl")

@@ -21,11 +21,10 @@ function mirror(slider) {
   number.addEventListener("input", () => (slider.value = number.value));
 }
 
-// A long list of tags gets a filter, and shows the chosen ones first.
+// The list of tags gets a filter, and shows the chosen ones first.
 function filterChoices(input) {
   const list = document.getElementById(input.dataset.filters);
   const labels = [...list.children];
-  if (labels.length <= 30) return;
   list.prepend(...labels.filter((label) => label.control.checked));
   input.hidden = false;
   input.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
@@ -36,6 +35,13 @@ function filterChoices(input) {
     }
   });
 }
+
+// The server copes with a form that comes twice, but the browser would drop the first answer's cookies.
+let sentAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (event.timeStamp - sentAt < 1000) event.preventDefault();
+  else sentAt = event.timeStamp;
+});
 
 document.querySelectorAll("#tags").forEach(followTags);
 document.querySelectorAll("[data-mirrors]").forEach(mirror);
