@@ -31,11 +31,11 @@ def build(total: int) -> None:
 
     import tagger
     from questions.models import Question, Tag
-    from tagger.encoders import unit
-    from tagger.models import store
-    from tagger.pipeline.engine import get_engine
-    from tagger.pipeline.moderation.indexing import update_indexes
+    from tagger.embeddings import store
+    from tagger.embeddings.index import update_indexes
+    from tagger.ml.encoders import unit
     from tagger.sources import Text, get_source
+    from tagger.tagging.predictor import get_predictor
 
     manage("demo", "--load-only")
     source, chance = get_source(), np.random.default_rng(0)
@@ -46,9 +46,9 @@ def build(total: int) -> None:
     names = [f"{word} news" for word in words[: TAGS - Tag.objects.count()]]
     Tag.objects.bulk_create([Tag(name=name) for name in names])
     tagger.train()
-    embedder = get_engine(source).embedder
-    readings = embedder.read([Text.of(*row) for row in demo])
-    vectors = store.unpack([reading.vector for reading in readings])
+    embedder = get_predictor(source).embedder
+    embeddings = embedder.embed([Text.of(*row) for row in demo])
+    vectors = store.unpack([embedding.vector for embedding in embeddings])
     first, second = chance.integers(len(demo), size=(2, total - len(demo)))
     texts = [
         Text.of(demo[a][0], f"{demo[a][1]} {demo[b][0]} {n}")
@@ -59,7 +59,7 @@ def build(total: int) -> None:
     )
     stored = zip(texts, first, store.pack(blends), strict=True)
     store.write_questions(
-        source.db, embedder.record_id or 0, {t.digest: readings[a]._replace(vector=v) for t, a, v in stored}
+        source.db, embedder.record_id or 0, {t.digest: embeddings[a]._replace(vector=v) for t, a, v in stored}
     )
     with connection.cursor() as cursor:
         cursor.execute("DROP INDEX question_search")  # the demo's text search would take most of the set-up
@@ -80,29 +80,30 @@ _QUESTIONS = """
         INSERT INTO questions_question (public_id, title, body, created, modified)
         SELECT digest, title, body, now() - random() * interval '1000 days', now() FROM given
         RETURNING id, public_id)
-    INSERT INTO tagger_item (source, key, digest, scored_digest, seen, priority)
+    INSERT INTO tagger_questionrecord (source, key, digest, scored_digest, seen, priority)
     SELECT %s, id, public_id::bigint, public_id::bigint, true, random() FROM added"""
 
 _LEDGER = """
     SELECT setseed(0);
-    INSERT INTO tagger_assignment (source, item_id, tag_id, state, lost, confidence, similarity_confidence,
+    INSERT INTO tagger_assignment (source, question_id, tag_id, state, state_before_unlink, confidence,
+        similarity_confidence,
                                    spot_check, decided_by, decided_at)
     SELECT source, id, 1 + (start + 7 * n) %% %(tags)s, state, '', confidence, confidence,
            n = %(each)s AND random() < 0.1, '',
            CASE WHEN state = 'accepted' THEN now() - random() * interval '90 days' END
     FROM (SELECT *, floor(%(tags)s * random() ^ 3)::int AS start
-          FROM tagger_item WHERE key::int > %(newest)s) AS item,
+          FROM tagger_questionrecord WHERE key::int > %(newest)s) AS item,
          LATERAL generate_series(0, %(each)s - id %% 2) AS n,
          LATERAL (SELECT CASE WHEN n < %(each)s THEN 'suggested'
                               WHEN id %% 4 = 0 THEN 'applied' ELSE 'accepted' END,
                          0.3 + 0.4 * random() + 0.3 * (n = %(each)s)::int) AS entry (state, confidence);
     INSERT INTO questions_question_tags (question_id, tag_id)
     SELECT item.key::int, tag.key::int FROM tagger_assignment
-    JOIN tagger_item item ON item.id = item_id JOIN tagger_tagprofile tag ON tag.id = tag_id
+    JOIN tagger_questionrecord item ON item.id = question_id JOIN tagger_tagprofile tag ON tag.id = tag_id
     WHERE state IN ('applied', 'accepted') ON CONFLICT DO NOTHING;
-    INSERT INTO tagger_decision (item_id, tag_id, state, via, previous_state, confidence, previous,
+    INSERT INTO tagger_decision (question_id, tag_id, state, via, previous_state, confidence, previous,
                                  decided_by, decided_at, undone_by)
-    SELECT item_id, tag_id, state, 'review', 'suggested', confidence, '{}', 'admin', decided_at, ''
+    SELECT question_id, tag_id, state, 'review', 'suggested', confidence, '{}', 'admin', decided_at, ''
     FROM tagger_assignment WHERE state = 'accepted' ORDER BY decided_at"""
 
 
@@ -138,16 +139,16 @@ def measure_all(run_id: int) -> None:
     from django.urls import reverse
 
     from questions.models import Question
+    from tagger.ledger.visibility import Viewer
     from tagger.models import TagProfile, Topic
-    from tagger.pipeline.visibility import Viewer
     from tagger.sources import get_source
 
     client = Client(headers={"host": "localhost"})
     client.force_login(user := User.objects.get(username="admin"))
     viewer = Viewer(get_source(), user)
-    waiting = viewer.entries().filter(state="suggested")
+    waiting = viewer.assignments().filter(state="suggested")
     tag = TagProfile.objects.get(pk=waiting.values("tag").annotate(n=Count("*")).order_by("-n")[0]["tag"])
-    pairs = list(waiting.order_by("?").values_list("item__key", "tag")[: 2 * ACTION_REPEATS])
+    pairs = list(waiting.order_by("?").values_list("question__key", "tag")[: 2 * ACTION_REPEATS])
     key = pairs[0][0]
 
     def url(name: str, *args: Any) -> str:
@@ -207,16 +208,17 @@ def measure_all(run_id: int) -> None:
 
 def measure_recall() -> None:
     """How many of the five nearest questions the index finds. A slice of items is searched exactly."""
-    from tagger.models import Item, store
-    from tagger.pipeline.moderation.neighbours import nearest, serving_encoder_id
+    from tagger.embeddings import store
+    from tagger.embeddings.search import nearest, serving_encoder_id
+    from tagger.models import QuestionRecord
     from tagger.sources import get_source
 
-    source, items = get_source(), Item.objects.all()
+    source, records = get_source(), QuestionRecord.objects.all()
     encoder_id = serving_encoder_id(source) or 0
-    digests = [item.digest or 0 for item in items.order_by("digest")[:40]]
+    digests = [question.digest or 0 for question in records.order_by("digest")[:40]]
     found = 0
-    for digest, reading in store.read_questions(source.db, encoder_id, digests).items():
-        others, (vector,) = items.exclude(digest=digest), store.unpack([reading.vector])
+    for digest, embedding in store.read_questions(source.db, encoder_id, digests).items():
+        others, (vector,) = records.exclude(digest=digest), store.unpack([embedding.vector])
         found += len(
             {*nearest(others, encoder_id, vector, 5)} & {*nearest(others[: 10**9], encoder_id, vector, 5)}
         )

@@ -4,74 +4,52 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tagger.encoders import EncoderError
-    from tagger.pipeline.api import merge_tags, retag, undo
-    from tagger.pipeline.bulk.reports import report_of
-    from tagger.pipeline.bulk.runs import cancel, resume
-    from tagger.pipeline.catalog import configure_tag
-    from tagger.pipeline.decisions import Conflict, Refused, accept, reject
-    from tagger.pipeline.drafts import Suggestion, suggest
-    from tagger.pipeline.imports import import_tags, machine_tags, rejected_tags
-    from tagger.pipeline.learning.training import train
-    from tagger.pipeline.moderation.authoring import similar_questions
-    from tagger.pipeline.moderation.listing import list_suggestions
-    from tagger.pipeline.moderation.reasons import explain
-    from tagger.pipeline.queue.draining import drain
-    from tagger.pipeline.queue.outbox import is_pending
-    from tagger.pipeline.queue.sweeping import sweep
-    from tagger.pipeline.queue.worker import work
-    from tagger.sources import Source, register
+    from tagger.ledger.decisions import Conflict as Conflict
+    from tagger.ledger.decisions import Refused as Refused
+    from tagger.ledger.decisions import accept as accept
+    from tagger.ledger.decisions import reject as reject
+    from tagger.ledger.imports import import_tags as import_tags
+    from tagger.ledger.imports import machine_tags as machine_tags
+    from tagger.ledger.imports import rejected_tags as rejected_tags
+    from tagger.ledger.vocabulary import configure_tag as configure_tag
+    from tagger.ml.encoders import EncoderError as EncoderError
+    from tagger.queue.outbox import is_pending as is_pending
+    from tagger.review.explanations import explain as explain
+    from tagger.review.filters import list_suggestions as list_suggestions
+    from tagger.runs.api import merge_tags as merge_tags
+    from tagger.runs.api import retag as retag
+    from tagger.runs.api import undo as undo
+    from tagger.runs.lifecycle import cancel as cancel
+    from tagger.runs.lifecycle import resume as resume
+    from tagger.runs.reports import report_of as report_of
+    from tagger.sources import Source as Source
+    from tagger.sources import register as register
+    from tagger.tagging.drafts import Suggestion as Suggestion
+    from tagger.tagging.drafts import similar_questions as similar_questions
+    from tagger.tagging.drafts import suggest as suggest
+    from tagger.training.trainer import train as train
+    from tagger.worker.sweep import sweep as sweep
+    from tagger.worker.work import drain as drain
+    from tagger.worker.work import work as work
 
 # Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
 _MODULES = {
-    "encoders": ["EncoderError"],
-    "pipeline.api": ["merge_tags", "retag", "undo"],
-    "pipeline.catalog": ["configure_tag"],
-    "pipeline.decisions": ["Conflict", "Refused", "accept", "reject"],
-    "pipeline.drafts": ["Suggestion", "suggest"],
-    "pipeline.queue.draining": ["drain"],
-    "pipeline.imports": ["import_tags", "machine_tags", "rejected_tags"],
-    "pipeline.moderation.authoring": ["similar_questions"],
-    "pipeline.moderation.listing": ["list_suggestions"],
-    "pipeline.moderation.reasons": ["explain"],
-    "pipeline.queue.outbox": ["is_pending"],
-    "pipeline.bulk.reports": ["report_of"],
-    "pipeline.bulk.runs": ["cancel", "resume"],
-    "pipeline.queue.sweeping": ["sweep"],
-    "pipeline.learning.training": ["train"],
-    "pipeline.queue.worker": ["work"],
+    "ledger.decisions": ["Conflict", "Refused", "accept", "reject"],
+    "ledger.imports": ["import_tags", "machine_tags", "rejected_tags"],
+    "ledger.vocabulary": ["configure_tag"],
+    "ml.encoders": ["EncoderError"],
+    "queue.outbox": ["is_pending"],
+    "review.explanations": ["explain"],
+    "review.filters": ["list_suggestions"],
+    "runs.api": ["merge_tags", "retag", "undo"],
+    "runs.lifecycle": ["cancel", "resume"],
+    "runs.reports": ["report_of"],
     "sources": ["Source", "register"],
+    "tagging.drafts": ["Suggestion", "similar_questions", "suggest"],
+    "training.trainer": ["train"],
+    "worker.sweep": ["sweep"],
+    "worker.work": ["drain", "work"],
 }
-
-__all__ = [
-    "Conflict",
-    "EncoderError",
-    "Refused",
-    "Source",
-    "Suggestion",
-    "accept",
-    "cancel",
-    "configure_tag",
-    "drain",
-    "explain",
-    "import_tags",
-    "is_pending",
-    "list_suggestions",
-    "machine_tags",
-    "merge_tags",
-    "register",
-    "reject",
-    "rejected_tags",
-    "report_of",
-    "resume",
-    "retag",
-    "similar_questions",
-    "suggest",
-    "sweep",
-    "train",
-    "undo",
-    "work",
-]
 
 
 def __getattr__(name: str) -> Any:
@@ -79,3 +57,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"tagger.{module}"), name)
     raise AttributeError(f"module 'tagger' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:
+    __all__ = [name for names in _MODULES.values() for name in names]

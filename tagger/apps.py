@@ -10,8 +10,12 @@ class TaggerConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from tagger import checks, conf, receivers  # noqa: F401  (the checks register themselves)
-        from tagger.pipeline.encoding import web  # noqa: F401  (as does its receiver)
+        from tagger import (
+            checks,  # noqa: F401  (the checks register themselves)
+            conf,
+            receivers,
+        )
+        from tagger.embeddings import remote  # noqa: F401  (it tracks web requests)
 
         if not conf.problems() and not conf.get_settings().DISPATCH:
             from tagger import tasks  # noqa: F401  (also for a Celery app that doesn't autodiscover)

@@ -13,7 +13,7 @@ from django.db.models import ForeignKey, Q
 from django.utils.module_loading import import_string
 
 from tagger import conf
-from tagger.models import Item
+from tagger.models import QuestionRecord
 from tagger.sources import Source, all_sources
 
 
@@ -101,7 +101,7 @@ def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, s
             f"{model} is not in PostgreSQL.",
             "The tagger needs PostgreSQL with pgvector 0.8 or later.",
         )
-    elif not router.allow_migrate_model(source.db, Item):
+    elif not router.allow_migrate_model(source.db, QuestionRecord):
         hint = f"Have your router's allow_migrate allow the app 'tagger' on {source.db!r}."
         yield "E010", f"The tagger's tables must be in the database of {model}.", hint
     for other in earlier:

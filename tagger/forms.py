@@ -12,9 +12,9 @@ from django.core.exceptions import ValidationError
 from django.db import router, transaction
 from django.utils.translation import gettext as _
 
-from tagger.pipeline import edits, first_tags, rules
-from tagger.pipeline.catalog import Tag
-from tagger.pipeline.rules import APPLIED, REJECTED, Entry
+from tagger.ledger import edits, first_tags, rules
+from tagger.ledger.rules import APPLIED, REJECTED, AssignmentState
+from tagger.ledger.vocabulary import VocabularyTag
 from tagger.sources import Source, sources_of
 
 
@@ -52,10 +52,15 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
     @cached_property
     def tagger_machine_tags(self) -> set[Any]:
         """The primary keys of the question's tags that the tagger applied and nobody has reviewed."""
-        return {tag.pk for pairs in self._entries.values() for tag, entry in pairs if entry.state == APPLIED}
+        return {
+            tag.pk
+            for pairs in self._entries.values()
+            for tag, assignment in pairs
+            if assignment.state == APPLIED
+        }
 
-    def tags_where(self, name: str, test: Callable[[Entry], bool]) -> list[Tag]:
-        return [tag for tag, entry in self._entries.get(name, ()) if test(entry)]
+    def tags_where(self, name: str, test: Callable[[AssignmentState], bool]) -> list[VocabularyTag]:
+        return [tag for tag, assignment in self._entries.get(name, ()) if test(assignment)]
 
     def full_clean(self) -> None:
         super().full_clean()
@@ -94,20 +99,22 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         return instance
 
     @cached_property
-    def _entries(self) -> dict[str, list[tuple[Tag, Entry]]]:
+    def _entries(self) -> dict[str, list[tuple[VocabularyTag, AssignmentState]]]:
         return {
             name: [
-                (ledger.catalog.by_id[tag], entry)
-                for ledger, sheet in edits.read_sheets(sources, self.instance)
-                for tag, entry in sheet.entries.items()
+                (ledger.vocabulary.by_id[tag], assignment)
+                for ledger, question_state in edits.read_sheets(sources, self.instance)
+                for tag, assignment in question_state.assignments.items()
             ]
             for name, sources in self._tag_fields.items()
             if not self._is_new
         }
 
-    def _barred(self, name: str) -> list[Tag]:
-        def is_barred(entry: Entry) -> bool:
-            return entry.state == REJECTED and rules.is_barred(entry, edits.person_of(self.tagger_user))
+    def _barred(self, name: str) -> list[VocabularyTag]:
+        def is_barred(assignment: AssignmentState) -> bool:
+            return assignment.state == REJECTED and rules.is_barred(
+                assignment, edits.person_of(self.tagger_user)
+            )
 
         return self.tags_where(name, is_barred) if name in self._tag_fields else []
 

@@ -15,15 +15,15 @@ from django.db.models import Model
 from django.db.models.constants import LOOKUP_SEP
 from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_delete, pre_save
 
-from tagger.models import Item, SourceState
-from tagger.models.sql import is_lock_error, short_timeouts
-from tagger.pipeline import first_tags
-from tagger.pipeline.items import add_archived, get_state
-from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.queue.outbox import enqueue
+from tagger.ledger import first_tags
+from tagger.ledger.ledger import Ledger
+from tagger.ledger.questions import add_archived, mark_archive
+from tagger.models import QuestionRecord, SourceState
+from tagger.queue.outbox import enqueue
 from tagger.sources import Source, all_sources
 from tagger.sources.registry import registered
 from tagger.sources.texts import relations_in
+from tagger.sql import is_lock_error, short_timeouts
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def connect_all() -> None:
     for source in all_sources():
         _connect(source=source)
     registered.connect(_connect)
-    pre_save.connect(_item_loaded, sender=Item)
+    pre_save.connect(_item_loaded, sender=QuestionRecord)
 
 
 def mark_archives(*, using: str, **kwargs: Any) -> None:
@@ -43,7 +43,7 @@ def mark_archives(*, using: str, **kwargs: Any) -> None:
     for source in all_sources():
         if source.db == using and {source.model._meta.db_table, SourceState._meta.db_table} <= tables:
             with _harmless(using):
-                get_state(source)
+                mark_archive(source)
 
 
 @contextmanager
@@ -124,10 +124,10 @@ def _question_saved(
             first_tags.expect(instance, sources)
 
 
-def _item_loaded(*, instance: Item, raw: bool, using: str, **kwargs: Any) -> None:
+def _item_loaded(*, instance: QuestionRecord, raw: bool, using: str, **kwargs: Any) -> None:
     """A fixture's own row replaces the one that loading its question has just made."""
     if raw:
-        same = Item.objects.using(using).filter(source=instance.source, key=instance.key)
+        same = QuestionRecord.objects.using(using).filter(source=instance.source, key=instance.key)
         same.filter(seen=False).exclude(pk=instance.pk).delete()
 
 
@@ -155,8 +155,7 @@ def _links_changed(
             _skip_what_a_worker_added(source, instance, pk_set)
         keys = [instance.pk] if action == "post_clear" or (action.startswith("post") and pk_set) else ()
     elif isinstance(instance, relation.tag_model) and action == "pre_clear":
-        links = relation.links(source.db).filter(**{relation.tag_column: instance.pk})
-        keys = links.values_list(relation.question_column, flat=True)
+        keys = relation.linked_to(source.db, instance.pk)
     elif isinstance(instance, relation.tag_model) and action.startswith("post"):
         keys = pk_set or ()
     if keys != ():

@@ -9,7 +9,7 @@ from celery import shared_task, signals
 
 import tagger
 from tagger.conf import get_settings
-from tagger.pipeline.queue.nudge import SWEEP
+from tagger.queue.wake import SWEEP
 
 
 @shared_task(name="tagger.work", ignore_result=True)  # type: ignore[untyped-decorator]
@@ -28,9 +28,9 @@ def schedule_sweep(sender: Any, **kwargs: Any) -> None:
 
 @signals.worker_init.connect  # type: ignore[untyped-decorator]
 def share_cores(sender: Any, **kwargs: Any) -> None:
-    from tagger.pipeline.encoding import encoders
+    from tagger.embeddings import loading
 
-    encoders.processes = sender.concurrency or os.cpu_count() or 1
+    loading.processes = sender.concurrency or os.cpu_count() or 1
 
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]

@@ -7,7 +7,10 @@ tagger.drain()                                   # in a test, after saving a que
 
 from __future__ import annotations
 
-SETTINGS = {"ENCODER": "python:tagger.encoders.hashing.HashingEncoder", "DISPATCH": "tagger.testing.ignore"}
+SETTINGS = {
+    "ENCODER": "python:tagger.ml.encoders.hashing.HashingEncoder",
+    "DISPATCH": "tagger.testing.ignore",
+}
 
 
 def ignore(work: str) -> None:
@@ -16,16 +19,15 @@ def ignore(work: str) -> None:
 
 def settle() -> None:
     """Do everything that workers would: queued questions, training, and bulk runs."""
-    from tagger.pipeline.bulk import batches
-    from tagger.pipeline.queue import jobs
-    from tagger.pipeline.queue.draining import drain
-    from tagger.pipeline.queue.nudge import JOBS
-    from tagger.pipeline.queue.worker import work
+    from tagger.queue import jobs, leases
+    from tagger.queue.wake import JOBS
+    from tagger.runs import batches
     from tagger.sources import all_sources
+    from tagger.worker.work import drain, work
 
     drain()
     for source in all_sources():
-        while jobs.ready(source).exists():
+        while leases.due(jobs.requested(source)).exists():
             work(JOBS)
         while batches.work_on_next(source, lambda: None):
             pass

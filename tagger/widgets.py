@@ -9,7 +9,7 @@ from typing import Any
 from django import forms
 
 from tagger.forms import TagDecisionsMixin
-from tagger.pipeline.rules import APPLIED, REJECTED, VERDICTS
+from tagger.ledger.rules import APPLIED, REJECTED, VERDICTS
 from tagger.sources import SourceRef, get_source
 
 
@@ -54,8 +54,8 @@ class SuggestionsField(forms.Field):
         }
         name = self._tags_field or source.tags_field
         if isinstance(form, TagDecisionsMixin):
-            machine = form.tags_where(name, lambda entry: entry.state == APPLIED)
-            rejected = form.tags_where(name, lambda entry: VERDICTS.get(entry.state) == REJECTED)
+            machine = form.tags_where(name, lambda assignment: assignment.state == APPLIED)
+            rejected = form.tags_where(name, lambda assignment: VERDICTS.get(assignment.state) == REJECTED)
             known = {
                 "machine": [{"id": tag.key, "name": tag.name} for tag in machine],
                 "rejected": [tag.key for tag in rejected],

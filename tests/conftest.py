@@ -9,6 +9,8 @@ from hypothesis import settings as hypothesis_settings
 
 from localservices import attach
 
+pytest_plugins = ["tests.hosts.fixtures"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
-from tagger.discovery import audit
-from tagger.discovery.phrases import Array
+from tagger.ml.discovery import audit
+from tagger.ml.discovery.phrases import Array
 
 SWAPPED_SHARE, TOP = 0.1, 100
 DATA_SETS = ["gjopen", "se-robotics", "huffpost-3", "sib200-zho", "sib200-jpn"]

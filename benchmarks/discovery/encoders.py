@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
 from benchmarks.quality.figures import measure
-from tagger import encoders
-from tagger.encoders.trained import TRAINED
-from tagger.encoders.wordvectors import WordVectorEncoder
-from tagger.scoring import MAX_LABELLED, Questions, all_phrases
+from tagger.ml import encoders
+from tagger.ml.encoders.trained import TRAINED
+from tagger.ml.encoders.wordvectors import WordVectorEncoder
+from tagger.ml.scoring import MAX_LABELLED, Questions, all_phrases
 
 WORD_VECTORS = "word-vectors:"
 LABEL_COUNTS = [0, 100, MAX_LABELLED]

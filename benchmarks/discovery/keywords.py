@@ -6,9 +6,9 @@ from pathlib import Path
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
 from benchmarks.quality.figures import measure
-from tagger.discovery.expansion import Expander
-from tagger.encoders.wordvectors import read_word_vectors
-from tagger.scoring import all_phrases
+from tagger.ml.discovery.expansion import Expander
+from tagger.ml.encoders.wordvectors import read_word_vectors
+from tagger.ml.scoring import all_phrases
 
 DATA_SETS = ["gjopen", "huffpost-3", "sib200-eng", "sib200-zho", "sib200-jpn", "se-robotics"]
 FIGURES = ["p_at_1", "f1"]

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.quality import corpus
-from tagger import encoders
-from tagger.discovery.meanings import Meanings
-from tagger.discovery.phrases import Array
-from tagger.discovery.topics import Survey, survey
-from tagger.encoders.base import Vectors
-from tagger.text.cleanup import clean
+from tagger.ml import encoders
+from tagger.ml.discovery.meanings import Meanings
+from tagger.ml.discovery.phrases import Array
+from tagger.ml.discovery.topics import Survey, survey
+from tagger.ml.encoders.base import Vectors
+from tagger.ml.text.cleanup import clean
 
 _PHRASES: dict[tuple[str, str], Vectors] = {}
 

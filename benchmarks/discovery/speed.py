@@ -17,7 +17,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
 from benchmarks.speed.scratch import read_rows
-from tagger import encoders
+from tagger.ml import encoders
 
 ROOT = Path(__file__).parents[2]
 COUNT = "20"

@@ -7,7 +7,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
-from tagger.discovery.clustering import Space, k_means
+from tagger.ml.discovery.clustering import Space, k_means
 
 COUNT = 20
 NO_TAGS = np.zeros(0, int)

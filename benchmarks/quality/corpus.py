@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tagger import encoders
-from tagger.scoring import Labels, Questions, Tag, all_phrases, pack_terms
-from tagger.scoring.arrays import Array, rounded
-from tagger.text.cleanup import clean
+from tagger.ml import encoders
+from tagger.ml.scoring import Labels, Questions, Tag, all_phrases, pack_terms
+from tagger.ml.scoring.arrays import Array, rounded
+from tagger.ml.text.cleanup import clean
 
 ENGLISH = "ibm-granite/granite-embedding-30m-english"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -15,8 +15,8 @@ from scipy import sparse
 
 from benchmarks.quality import corpus
 from benchmarks.quality.corpus import Corpus
-from tagger.scoring import NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Questions, Scores
-from tagger.scoring.arrays import Array, pick, top, unit
+from tagger.ml.scoring import NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Questions, Scores
+from tagger.ml.scoring.arrays import Array, pick, top, unit
 
 _NEW_QUESTIONS = 300
 _STRANGERS = 8  # of each kind: off topic, and gibberish

@@ -3,9 +3,9 @@
 import numpy as np
 
 from benchmarks.quality.corpus import Corpus
-from tagger.scoring import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Labels, Model, Scorer, Scores, fit
-from tagger.scoring.arrays import Array, pick, spaced
-from tagger.scoring.network import Prior
+from tagger.ml.scoring import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Labels, Model, Scorer, Scores, fit
+from tagger.ml.scoring.arrays import Array, pick, spaced
+from tagger.ml.scoring.network import Prior
 
 _LISTED = 10
 

@@ -1,4 +1,4 @@
-"""Fit the coefficients that ship in tagger/scoring/prior.json."""
+"""Fit the coefficients that ship in tagger/ml/scoring/prior.json."""
 
 import json
 import re
@@ -14,13 +14,13 @@ from benchmarks.quality import corpus, episodes, recipes
 from benchmarks.quality.corpus import Corpus
 from benchmarks.quality.figures import fit_site, score
 from benchmarks.quality.training import Examples, Recipe, train
-from tagger import scoring
-from tagger.scoring import Labels, Model
-from tagger.scoring.appraisal import Verdict, appraise
-from tagger.scoring.arrays import Array, pick
-from tagger.scoring.coverage import apply_prior, coverage_features
-from tagger.scoring.fitting import adapt_similarity, guess, teach
-from tagger.scoring.network import Prior, stack
+from tagger.ml import scoring
+from tagger.ml.scoring import Labels, Model
+from tagger.ml.scoring.appraisal import Verdict, appraise
+from tagger.ml.scoring.arrays import Array, pick
+from tagger.ml.scoring.coverage import apply_prior, coverage_features
+from tagger.ml.scoring.fitting import adapt_similarity, guess, teach
+from tagger.ml.scoring.network import Prior, stack
 
 SITES = 70  # of each family and kind
 LABELLED_SITES = {True: 63, False: 14}  # by whether the tags cover the site

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmarks.quality import corpus
 from benchmarks.quality.figures import measure
 from benchmarks.quality.fit_prior import fit_prior
-from tagger.scoring import MAX_LABELLED
-from tagger.scoring.network import Prior
+from tagger.ml.scoring import MAX_LABELLED
+from tagger.ml.scoring.network import Prior
 
 COLUMNS = (
     "p_at_1 f1 macro_f1 best_f1 recall_at_90 "

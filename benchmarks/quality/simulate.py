@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.quality import corpus, episodes
 from benchmarks.quality.corpus import Corpus
 from benchmarks.quality.figures import figures, fit_site, score
-from tagger.scoring import APPLY_THRESHOLD, Labels, Model, pick_varied, teaching_value
-from tagger.scoring.arrays import Array, pick, spaced
+from tagger.ml.scoring import APPLY_THRESHOLD, Labels, Model, pick_varied, teaching_value
+from tagger.ml.scoring.arrays import Array, pick, spaced
 
 Row = dict[str, str | float]
 

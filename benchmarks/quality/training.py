@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from tagger.scoring.arrays import Array, sigmoid
+from tagger.ml.scoring.arrays import Array, sigmoid
 
 
 @dataclass(frozen=True)

@@ -35,11 +35,11 @@ def main() -> None:
 
         import tagger
         from benchmarks.speed.runs import sql
-        from tagger.pipeline.drafts import suggest_many
-        from tagger.pipeline.encoding import encoders
-        from tagger.pipeline.encoding.embedding import as_questions
-        from tagger.pipeline.engine import get_engine
+        from tagger.embeddings import loading
+        from tagger.embeddings.embedder import as_questions
         from tagger.sources import Text, get_source
+        from tagger.tagging.drafts import suggest_many
+        from tagger.tagging.predictor import get_predictor
 
         work = Path(os.environ["PLATFORM_DATA_DIR"])
         rows = write_split(dataset, work)
@@ -49,11 +49,11 @@ def main() -> None:
         manage("import_questions", work / "history.jsonl")
         vectors = []
         for name, options in VARIANTS.items():
-            encoders._loaded.clear()
+            loading._loaded.clear()
             sql("TRUNCATE tagger_modelversion, tagger_tagvector, tagger_questionvector")
             with override_settings(TAGGER=options):
                 tagger.train()
-                vectors.append(as_questions(get_engine(get_source()).embedder.read(texts)).vectors)
+                vectors.append(as_questions(get_predictor(get_source()).embedder.embed(texts)).vectors)
                 labelled = f1_of(new, suggest_many(texts))
                 with transaction.atomic():
                     sql("DELETE FROM tagger_assignment; DELETE FROM questions_question_tags")

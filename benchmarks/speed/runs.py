@@ -23,11 +23,11 @@ def forget_machine_tags(*, and_vectors: bool) -> None:
     """So that the next run has everything to write."""
     sql(
         """DELETE FROM questions_question_tags link
-        USING tagger_assignment entry, tagger_item item, tagger_tagprofile tag
-        WHERE entry.state = 'applied' AND item.id = entry.item_id AND tag.id = entry.tag_id
+        USING tagger_assignment entry, tagger_questionrecord item, tagger_tagprofile tag
+        WHERE entry.state = 'applied' AND item.id = entry.question_id AND tag.id = entry.tag_id
             AND link.question_id::text = item.key AND link.tag_id::text = tag.key;
         DELETE FROM tagger_assignment WHERE state IN ('applied', 'suggested');
-        UPDATE tagger_item SET scored_digest = NULL, priority = 0;
+        UPDATE tagger_questionrecord SET scored_digest = NULL, priority = 0;
         TRUNCATE tagger_outboxentry"""
     )
     if and_vectors:

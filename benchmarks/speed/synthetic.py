@@ -8,15 +8,15 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
+from more_itertools import chunked
 
 from benchmarks.speed.runs import sql
 from questions.models import Question, Tag
-from tagger.encoders import unit
-from tagger.models import store
-from tagger.pipeline.engine import get_engine
-from tagger.pipeline.items import add_missing
-from tagger.pipeline.slices import slices
+from tagger.embeddings import store
+from tagger.ledger.questions import add_missing
+from tagger.ml.encoders import unit
 from tagger.sources import Text, get_source
+from tagger.tagging.predictor import get_predictor
 
 NOISE = 0.005
 
@@ -32,13 +32,13 @@ def add_tags(rows: list[dict[str, Any]], total: int) -> None:
 def grow(originals: int, total: int) -> None:
     """Copies of the first questions, each with a text of its own and its original's vector plus noise."""
     source, chance = get_source(), np.random.default_rng(0)
-    embedder, first = get_engine(source).embedder, Question.objects.count()
+    embedder, first = get_predictor(source).embedder, Question.objects.count()
     newest = Question.objects.latest("pk").pk
     texts = [
         Text.of(*row) for row in Question.objects.order_by("pk").values_list("title", "body")[:originals]
     ]
-    readings = embedder.read(texts)
-    vectors = store.unpack([reading.vector for reading in readings])
+    embeddings = embedder.embed(texts)
+    vectors = store.unpack([embedding.vector for embedding in embeddings])
     # The indexes for search and similar questions would take most of the set-up. Runs read neither.
     sql(f"DROP INDEX IF EXISTS question_search, tagger_similar_{embedder.record_id}")
     sql(
@@ -52,11 +52,11 @@ def grow(originals: int, total: int) -> None:
     copies = (
         Question.objects.filter(pk__gt=newest).order_by("pk").values_list("title", "body").iterator(5_000)
     )
-    for part in slices(enumerate(copies, first), 20_000):
+    for part in chunked(enumerate(copies, first), 20_000):
         places = [number % originals for number, _ in part]
         noisy = store.pack(unit(vectors[places] + chance.normal(0, NOISE, (len(part), vectors.shape[1]))))
         stored = {
-            Text.of(*row).digest: readings[place]._replace(vector=vector)
+            Text.of(*row).digest: embeddings[place]._replace(vector=vector)
             for (_, row), place, vector in zip(part, places, noisy, strict=True)
         }
         store.write_questions(source.db, embedder.record_id or 0, stored)

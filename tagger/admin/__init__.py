@@ -3,7 +3,16 @@
 from django.contrib import admin
 
 # Each module adds its routes.
-from tagger.admin import actions, discovery, history, overview, review, runs, tags, versions  # noqa: F401
+from tagger.admin import (
+    desk,  # noqa: F401
+    discovery,  # noqa: F401
+    history,  # noqa: F401
+    overview,  # noqa: F401
+    review,  # noqa: F401
+    runs,  # noqa: F401
+    tags,  # noqa: F401
+    versions,  # noqa: F401
+)
 from tagger.admin.mixin import TagAdminMixin, TaggingAdminMixin
 from tagger.admin.sections import register
 

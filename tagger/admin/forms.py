@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page
+from tagger.ledger.rules import SUGGESTED
+from tagger.ledger.vocabulary import OPTIONS, VocabularyTag
 from tagger.models import TagProfile
-from tagger.pipeline.catalog import OPTIONS, Tag
-from tagger.pipeline.moderation.filters import DOUBTED, STATES, Filter, moment
-from tagger.pipeline.rules import SUGGESTED
+from tagger.review.filters import DOUBTED, STATES, Filter, moment
 
 
 def _date(label: Any) -> forms.DateField:
@@ -72,9 +72,9 @@ class PageForm(forms.Form):
                 message = _("This must not come before “%(first)s”.")
                 self.add_error(last, message % {"first": self.fields[first].label})
 
-    def find(self, name: str) -> Tag:
+    def find(self, name: str) -> VocabularyTag:
         try:
-            return self.page.catalog.find(name)
+            return self.page.vocabulary.find(name)
         except LookupError:
             raise forms.ValidationError(_("There is no tag “%(name)s”."), params={"name": name}) from None
 
@@ -183,11 +183,11 @@ class MergeForm(PageForm):
     tag_fields = ("into",)
     into = forms.CharField(label=_("Merge into"), strip=False)
 
-    def __init__(self, page: Page, data: Any, old: Tag) -> None:
+    def __init__(self, page: Page, data: Any, old: VocabularyTag) -> None:
         super().__init__(page, data)
         self.old = old
 
-    def clean_into(self) -> Tag:
+    def clean_into(self) -> VocabularyTag:
         into = self.find(self.cleaned_data["into"])
         if into.id == self.old.id:
             raise forms.ValidationError(_("A tag can't be merged into itself."))
@@ -211,17 +211,16 @@ class RunForm(PageForm):
         if not page.source.time_field:
             del self.fields["since"], self.fields["until"]
 
-    def clean_having(self) -> Tag | None:
+    def clean_having(self) -> VocabularyTag | None:
         return self.find(self.cleaned_data["having"]) if self.cleaned_data["having"].strip() else None
 
-    def clean_tags(self) -> list[Tag]:
+    def clean_tags(self) -> list[VocabularyTag]:
         return [self.find(name) for name in self.cleaned_data["tags"]]
 
     def questions(self) -> QuerySet[Any]:
         source, data, questions = self.page.source, self.cleaned_data, self.page.viewer.questions()
         if data["having"]:
-            links = source.relation.links(source.db).filter(**{source.relation.tag_column: data["having"].pk})
-            questions = questions.filter(pk__in=links.values(source.relation.question_column))
+            questions = questions.filter(pk__in=source.relation.linked_to(source.db, data["having"].pk))
         for name, lookup, at in (("since", "gte", time.min), ("until", "lte", time.max)):
             if data.get(name):
                 questions = questions.filter(**{f"{source.time_field}__{lookup}": moment(data[name], at)})

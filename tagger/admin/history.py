@@ -12,10 +12,9 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import PageForm
 from tagger.admin.pages import Page, route
+from tagger.ledger import decisions
+from tagger.ledger.ledger import Ledger
 from tagger.models import Assignment, Decision, Run
-from tagger.pipeline import decisions
-from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.moderation import deciding
 from tagger.views.protocol import id_field
 
 DECISIONS_PER_PAGE = 100
@@ -45,7 +44,7 @@ class HistoryForm(PageForm):
         lookups = {"tag": data["tag"], "decided_by": data["by"], "run": data["run"], "pk__lt": data["before"]}
         found = found.filter(**{lookup: value for lookup, value in lookups.items() if value})
         if data["question"]:
-            found = found.filter(item__key__in=self._keys(data["question"]))
+            found = found.filter(question__key__in=self._keys(data["question"]))
         return found.filter(run=None) if self.folds_runs else found
 
     def _keys(self, typed: str) -> list[str]:
@@ -62,22 +61,22 @@ def history(page: Page) -> HttpResponse:
     if not form.is_valid():
         return page.render("history.html", _("History"), form=form)
     shown = list(
-        form.decisions().select_related("item").defer("previous").order_by("-pk")[:DECISIONS_PER_PAGE]
+        form.decisions().select_related("question").defer("previous").order_by("-pk")[:DECISIONS_PER_PAGE]
     )
     older = shown[-1] if len(shown) == DECISIONS_PER_PAGE else None
-    titles, tags = page.viewer.titles(decision.item.key for decision in shown), page.catalog.by_id
+    titles, tags = page.viewer.titles(decision.question.key for decision in shown), page.vocabulary.by_id
     chains = decisions.standing(Ledger(page.source, titles, lock=False)).values()
     standing = {decision.pk for chain in chains for decision in chain}
     rows: list[dict[str, Any]] = [
         {
             "at": decision.decided_at,
             "decision": decision,
-            "text": titles[decision.item.key],
+            "text": titles[decision.question.key],
             "tag": tags.get(decision.tag_id or 0),
             "stands": decision.pk in standing,
         }
         for decision in shown
-        if decision.item.key in titles
+        if decision.question.key in titles
     ]
     if form.folds_runs:
         rows += [{"at": run.created_at, "run": run} for run in _runs(page, form.cleaned_data, older)]
@@ -100,7 +99,7 @@ def _runs(page: Page, wanted: dict[str, Any], older: Decision | None) -> QuerySe
 @route(Assignment, "history/<int:decision_id>/undo/", "change_assignment", methods=("POST",))
 def history_undo(page: Page, decision_id: int) -> HttpResponse:
     try:
-        deciding.undo(page.viewer, decision_id)
+        decisions.undo(page.viewer.decision(decision_id), page.request.user)
         messages.success(page.request, _("The decision is undone."))
     except decisions.Refused as refusal:
         messages.error(page.request, str(refusal))

@@ -18,8 +18,8 @@ from tagger.admin import runs
 from tagger.admin.pages import Page, label_of
 from tagger.admin.sections import register
 from tagger.forms import TagDecisionsMixin
-from tagger.pipeline.moderation.cards import question_card
-from tagger.pipeline.visibility import may
+from tagger.ledger.visibility import may
+from tagger.review.cards import question_card
 from tagger.sources import Source, all_sources, sources_of
 
 logger = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ class TagAdminMixin(_OnSite):
         sources = [source for source in all_sources() if isinstance(obj, source.relation.tag_model)]
         for page, label in self._pages(request, sources):
             with _harmless(page):
-                if tag := page.catalog.by_key.get(str(obj.pk)):
+                if tag := page.vocabulary.by_key.get(str(obj.pk)):
                     messages.info(request, page.fragment("tags/offer.html", tag=tag, label=label))
 
 

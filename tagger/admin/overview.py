@@ -6,24 +6,25 @@ from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from tagger.admin.chart import acceptance_chart
 from tagger.admin.pages import Page, route
+from tagger.ledger import auto_pause
+from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
 from tagger.models import Overview
-from tagger.pipeline.learning import trust
-from tagger.pipeline.moderation import statistics
-from tagger.pipeline.queue import outbox
-from tagger.pipeline.rules import APPLIED, CONFLICT, SUGGESTED
+from tagger.queue import outbox
+from tagger.review import statistics
 
 
 @route(Overview, "", "view_assignment", tab=_("Overview"), order=10)
 def overview(page: Page) -> HttpResponse:
-    from tagger.pipeline.status import status_of
+    from tagger.worker.status import status_of
 
     viewer = page.viewer
     status = status_of(page.source, viewer.user)
-    checks = trust.measured_precision(page.source, viewer.entries()).values()
+    checks = auto_pause.measured_precision(page.source, viewer.assignments()).values()
     right, checked = sum(check.right for check in checks), sum(check.checked for check in checks)
     titles = viewer.titles(failure.key for failure in status.failures)
+    days = statistics.acceptance(viewer)
+    judged = sum(day.total for day in days)
     return page.render(
         "overview.html",
         _("Overview"),
@@ -35,9 +36,12 @@ def overview(page: Page) -> HttpResponse:
         coverage=100 * status.tagged // status.questions / 100 if status.questions else None,
         precision=statistics.precision(right, checked),
         checked=checked,
-        chart=acceptance_chart(statistics.acceptance(viewer)),
+        days=days,
+        judged=judged,
+        acceptance=sum(day.accepted for day in days) / judged if judged else None,
+        busiest=max(day.total for day in days),
         failures=[(failure, titles.get(failure.key)) for failure in status.failures],
-        paused=[tag for tag in page.catalog.tags if tag.paused],
+        paused=[tag for tag in page.vocabulary.tags if tag.paused],
     )
 
 

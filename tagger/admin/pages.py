@@ -23,9 +23,9 @@ from django.utils.translation import gettext as _
 
 from tagger.admin.submissions import once
 from tagger.conf import SHADOW
-from tagger.pipeline.catalog import Catalog, Tag, get_catalog
-from tagger.pipeline.decisions import Refused
-from tagger.pipeline.visibility import NotFound, Viewer, may
+from tagger.ledger.decisions import Refused
+from tagger.ledger.visibility import NotFound, Viewer, may
+from tagger.ledger.vocabulary import Vocabulary, VocabularyTag, get_vocabulary
 from tagger.sources import Source, all_sources, sources_of
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -45,7 +45,7 @@ class Route(NamedTuple):
 
 routes: dict[str, Route] = {}
 #: Each is called with the page and the tag, and returns safe HTML for the form on a tag's page.
-tag_sections: list[Callable[[Page, Tag], str]] = []
+tag_sections: list[Callable[[Page, VocabularyTag], str]] = []
 
 
 def route(
@@ -78,8 +78,8 @@ class Page:
         return Viewer(self.source, self.request.user)
 
     @cached_property
-    def catalog(self) -> Catalog:
-        return get_catalog(self.source)
+    def vocabulary(self) -> Vocabulary:
+        return get_vocabulary(self.source)
 
     @property
     def is_shadow(self) -> bool:
@@ -105,10 +105,10 @@ class Page:
         if not self.may(permission):
             raise PermissionDenied
 
-    def tag(self, tag_id: int) -> Tag:
-        if tag_id not in self.catalog.by_id:
+    def tag(self, tag_id: int) -> VocabularyTag:
+        if tag_id not in self.vocabulary.by_id:
             raise NotFound(_("There is no such tag."))
-        return self.catalog.by_id[tag_id]
+        return self.vocabulary.by_id[tag_id]
 
     def url(self, name: str, /, *args: Any, **query: Any) -> str:
         path = reverse(f"{self.site.name}:tagger_{name}", args=[self.source.name, *args])
@@ -135,18 +135,20 @@ class Page:
     def render(self, template: str, title: Any, /, *, tab: str = "", **context: Any) -> TemplateResponse:
         """`tab` names the tab that a page without one of its own sits under."""
         current = routes[tab] if tab else self.route
-        tabs = sorted((r for r in routes.values() if r.tab and self.may(r.permission)), key=lambda r: r.order)
         self.request.current_app = self.site.name
         shared = {
             "page": self,
             "title": title,
             "breadcrumbs_are_a_list": django.VERSION >= (6, 1),
-            "tabs": [(r.tab, self.url(r.name), r is current) for r in tabs],
+            "tabs": [(r.tab, self.url(r.name), r is current) for r in self.tabs()],
             "parent": current and tab and (current.tab, self.url(tab)),
             "switcher": current and self._switcher(current),
         }
         context = self.site.each_context(self.request) | shared | context
         return TemplateResponse(self.request, f"tagger/{template}", context)
+
+    def tabs(self) -> list[Route]:
+        return sorted((r for r in routes.values() if r.tab and self.may(r.permission)), key=lambda r: r.order)
 
     def _switcher(self, tab: Route) -> list[tuple[str, str, bool]]:
         sources = all_sources()

@@ -17,10 +17,11 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import FilterForm, QueueFilterForm
 from tagger.admin.pages import Page, route
+from tagger.ledger.decisions import Refused
 from tagger.models import Assignment, Run
-from tagger.pipeline.moderation import deciding, listing, queue
-from tagger.pipeline.moderation.cards import cards_of, question_card
-from tagger.pipeline.moderation.filters import Filter
+from tagger.review import filters, queue
+from tagger.review.cards import cards_of, question_card
+from tagger.review.filters import Filter
 from tagger.views.protocol import id_field
 
 QUESTIONS_PER_PAGE, TAGS_PER_PAGE = 50, 120
@@ -57,17 +58,24 @@ def question(page: Page) -> HttpResponse:
 
 @route(Assignment, "decide-all/", "change_assignment", methods=("POST",))
 def decide_all(page: Page) -> HttpResponse:
+    from tagger.runs import batches, lifecycle
+
     page.require("add_run")
     form, wanted = _required_filter(page)
     kind = page.request.POST.get("kind", "")
     if kind not in (Run.Kind.ACCEPT, Run.Kind.REJECT):
         raise BadRequest("Say whether to accept or to reject.")
-    return page.redirect("run", deciding.decide_all(page.viewer, wanted, kind, form.in_words()).pk)
+    if not wanted.is_undecided:
+        raise Refused(_("A bulk decision can't overrule people's own decisions."))
+    run = lifecycle.start_deciding(
+        page.source, wanted.assignments(page.viewer), kind, page.request.user, form.in_words()
+    )
+    return page.redirect("run", batches.finish_if_small(run).pk)
 
 
 @route(Assignment, "export/", "view_assignment")
 def export(page: Page) -> StreamingHttpResponse:
-    rows = listing.read_all(page.viewer, _required_filter(page)[1].entries(page.viewer))
+    rows = filters.read_all(page.viewer, _required_filter(page)[1].assignments(page.viewer))
     return StreamingHttpResponse(
         _csv_lines(rows),
         content_type="text/csv; charset=utf-8",
@@ -105,16 +113,16 @@ class Cursor(forms.Form):
 
 
 def _questions(page: Page, wanted: Filter) -> tuple[int, dict[str, Any]]:
-    matches, cursor = wanted.entries(page.viewer), Cursor(page.request.GET)
-    entries = matches.annotate(rank=Coalesce("confidence", -1.0)).order_by("-rank", "item")
+    matches, cursor = wanted.assignments(page.viewer), Cursor(page.request.GET)
+    assignments = matches.annotate(rank=Coalesce("confidence", -1.0)).order_by("-rank", "question")
     if cursor.is_valid():
         below, after = cursor.cleaned_data["below"], cursor.cleaned_data["after"]
-        entries = entries.filter(Q(rank__lt=below) | Q(rank=below, item__gt=after))
-    rows = list(entries.values_list("rank", "item")[: QUESTIONS_PER_PAGE + 1])
-    items = [item for _rank, item in rows[:QUESTIONS_PER_PAGE]]
-    key_of = dict(page.viewer.items().filter(pk__in=items).values_list("pk", "key"))
+        assignments = assignments.filter(Q(rank__lt=below) | Q(rank=below, question__gt=after))
+    rows = list(assignments.values_list("rank", "question")[: QUESTIONS_PER_PAGE + 1])
+    records = [record for _rank, record in rows[:QUESTIONS_PER_PAGE]]
+    key_of = dict(page.viewer.records().filter(pk__in=records).values_list("pk", "key"))
     tag = page.tag(wanted.tag or 0)
-    asked = {(key_of[item], tag.id): wanted.state for item in items if item in key_of}
+    asked = {(key_of[record], tag.id): wanted.state for record in records if record in key_of}
     return matches.count(), {
         "tag": tag,
         "cards": cards_of(page.viewer, [key for key, _tag in asked], asked, only=[tag.id]),
@@ -123,8 +131,8 @@ def _questions(page: Page, wanted: Filter) -> tuple[int, dict[str, Any]]:
 
 
 def _tags(page: Page, form: FilterForm, wanted: Filter) -> tuple[int, dict[str, Any]]:
-    counts = dict(wanted.entries(page.viewer).values_list("tag").annotate(count=Count("*")))
-    tags = sorted((tag for tag in page.catalog.tags if tag.id in counts), key=lambda tag: -counts[tag.id])
+    counts = dict(wanted.assignments(page.viewer).values_list("tag").annotate(count=Count("*")))
+    tags = sorted((tag for tag in page.vocabulary.tags if tag.id in counts), key=lambda tag: -counts[tag.id])
     shown = Paginator(tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
     links = [
         (t.name, counts[t.id], page.url("review_by_tag", **form.query() | {"tag": t.name})) for t in shown
@@ -132,7 +140,7 @@ def _tags(page: Page, form: FilterForm, wanted: Filter) -> tuple[int, dict[str, 
     return sum(counts.values()), {"tags": links, "paged": shown}
 
 
-def _csv_lines(rows: Iterator[listing.Listed]) -> Iterator[str]:
+def _csv_lines(rows: Iterator[filters.ListedAssignment]) -> Iterator[str]:
     from tagger.files import spreadsheet_cell
 
     def line(cells: Any) -> str:
@@ -140,5 +148,5 @@ def _csv_lines(rows: Iterator[listing.Listed]) -> Iterator[str]:
         csv.writer(buffer).writerow(spreadsheet_cell(c) if isinstance(c, str) else c for c in cells)
         return buffer.getvalue()
 
-    yield "\ufeff" + line(listing.Listed._fields[1:])
+    yield "\ufeff" + line(filters.ListedAssignment._fields[1:])
     yield from (line(row[1:]) for row in rows)

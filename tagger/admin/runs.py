@@ -16,10 +16,9 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import RunForm
 from tagger.admin.pages import Page, route
+from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Run
-from tagger.pipeline.bulk import reports
-from tagger.pipeline.catalog import Tag
-from tagger.pipeline.moderation import deciding
+from tagger.runs import reports
 
 RUNS_PER_PAGE, TAGS_PER_PAGE = 30, 30
 
@@ -30,11 +29,11 @@ def start(
     scope: str,
     *,
     dry_run: bool,
-    tags: Sequence[Tag] = (),
+    tags: Sequence[VocabularyTag] = (),
     untagged: bool = False,
     topic: Iterable[str] = (),
 ) -> HttpResponse:
-    from tagger.pipeline.bulk.runs import start_retag
+    from tagger.runs.lifecycle import start_retag
 
     page.require("add_run")
     everything = gettext("all questions") if page.viewer.sees_all else gettext("all that they may see")
@@ -84,20 +83,20 @@ def run_state(page: Page, run_id: int) -> HttpResponse:
 
 @route(Run, "<int:run_id>/<slug:action>/", "view_run", methods=("POST",))
 def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
-    from tagger.pipeline.bulk import runs
+    from tagger.runs import batches, lifecycle
 
     found = get_object_or_404(page.viewer.runs(), pk=run_id)
     if not _may_steer(page, found):
         raise PermissionDenied
     if action == "cancel":
-        runs.cancel(found)
+        lifecycle.cancel(found)
     elif action == "resume":
-        runs.resume(found)
+        lifecycle.resume(found)
     elif action == "undo":
-        found = deciding.undo_run(page.viewer, found)
+        found = batches.finish_if_small(lifecycle.start_undo(found, page.request.user))
     elif action == "repeat" and found.kind == Run.Kind.DRY_RUN:
         page.require("add_run")
-        found = runs.repeat(found, page.request.user)
+        found = lifecycle.repeat(found, page.request.user)
     else:
         raise Http404
     return page.redirect("run", found.pk)
@@ -113,7 +112,9 @@ def _may_steer(page: Page, run: Run) -> bool:
 
 
 def _tag_names(page: Page, run: Run) -> str:
-    return ", ".join(page.catalog.by_id[tag].name for tag in run.tags or () if tag in page.catalog.by_id)
+    return ", ".join(
+        page.vocabulary.by_id[tag].name for tag in run.tags or () if tag in page.vocabulary.by_id
+    )
 
 
 def _state(page: Page, run: Run) -> dict[str, Any]:
@@ -147,5 +148,5 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
         and run.status != Run.Status.UNDONE,
         "undo": related.filter(undoes=run.pk).first(),
         "real": related.filter(repeats=run.pk).first(),
-        "merged_into": run.status == Run.Status.FINISHED and page.catalog.by_id.get(merged_into),
+        "merged_into": run.status == Run.Status.FINISHED and page.vocabulary.by_id.get(merged_into),
     }

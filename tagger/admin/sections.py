@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
 from tagger.admin.pages import Page, home_of, routes, serve
-from tagger.pipeline.visibility import may
-from tagger.sources import all_sources
+from tagger.ledger.visibility import may
+from tagger.sources import all_sources, sources_of
 
 
 class Section(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -43,6 +44,33 @@ class Section(admin.ModelAdmin):  # type: ignore[type-arg]
 
 def register(site: admin.AdminSite) -> None:
     """Add the tagger's pages to an admin site. `TaggingAdminMixin` does this for the site that it is on."""
-    for model in dict.fromkeys(route.section for route in routes.values()):
-        if not site.is_registered(model):
-            site.register(model, Section)
+    sections = [
+        model for model in dict.fromkeys(r.section for r in routes.values()) if not site.is_registered(model)
+    ]
+    if sections:
+        site.register(sections, Section)
+        site.get_app_list = partial(_app_list, site, site.get_app_list)  # type: ignore[method-assign]
+
+
+def _app_list(
+    site: admin.AdminSite, original: Callable[..., Any], request: HttpRequest, *args: Any, **kwargs: Any
+) -> Any:
+    """The menu lists the tabs, in their order, in place of the models that they belong to."""
+    apps = original(request, *args, **kwargs)
+    named = sources_of(request.resolver_match.kwargs.get("source", "")) if request.resolver_match else []
+    for app in apps:
+        if app["app_label"] == "tagger" and all_sources():
+            page = Page(request, site, (named or all_sources())[0])
+            urls = {page.url(tab.name): tab for tab in page.tabs()}
+            # Django marks each entry whose address begins the page's. A "?" leaves only the longest so.
+            current = max((url for url in urls if request.path.startswith(url)), key=len, default="")
+            app["models"] = [
+                {
+                    "name": tab.tab,
+                    "object_name": f"tab-{tab.name}",
+                    "view_only": True,
+                    "admin_url": url + "?" * (url != current),
+                }
+                for url, tab in urls.items()
+            ]
+    return apps

@@ -14,11 +14,11 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import MergeForm, TagForm
 from tagger.admin.pages import Page, label_of, route, tag_sections
+from tagger.ledger import auto_pause
+from tagger.ledger.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
+from tagger.ledger.vocabulary import OPTIONS, VocabularyTag
 from tagger.models import Run, TagProfile
-from tagger.pipeline.catalog import OPTIONS, Tag, profiles_of
-from tagger.pipeline.learning import trust
-from tagger.pipeline.moderation import deciding, statistics
-from tagger.pipeline.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
+from tagger.review import statistics
 
 TAGS_PER_PAGE = 100
 COLUMNS = {
@@ -29,18 +29,20 @@ COLUMNS = {
 }
 
 
-class Figures(NamedTuple):
-    tag: Tag
+class TagCounts(NamedTuple):
+    tag: VocabularyTag
     people: int
     applied: int
     suggested: int
     rejected: int
-    checks: trust.Precision
+    checks: auto_pause.Precision
 
     @classmethod
-    def of(cls, tag: Tag, states: Counter[str], checks: dict[int, trust.Precision]) -> Figures:
+    def of(
+        cls, tag: VocabularyTag, states: Counter[str], checks: dict[int, auto_pause.Precision]
+    ) -> TagCounts:
         counts = states[GIVEN] + states[ACCEPTED], states[APPLIED], states[SUGGESTED], states[REJECTED]
-        return cls(tag, *counts, checks.get(tag.id, trust.Precision(0, 0)))
+        return cls(tag, *counts, checks.get(tag.id, auto_pause.Precision(0, 0)))
 
     @property
     def precision(self) -> float | None:
@@ -62,9 +64,9 @@ class Figures(NamedTuple):
 def tags(page: Page) -> HttpResponse:
     typed, order = page.request.GET.get("q", "").strip(), page.request.GET.get("o", "")
     states = statistics.states_by_tag(page.viewer)
-    checks = trust.measured_precision(page.source, page.viewer.entries())
-    found = [tag for tag in page.catalog.tags if typed.casefold() in tag.name.casefold()]
-    rows = [Figures.of(tag, states[tag.id], checks) for tag in found]
+    checks = auto_pause.measured_precision(page.source, page.viewer.assignments())
+    found = [tag for tag in page.vocabulary.tags if typed.casefold() in tag.name.casefold()]
+    rows = [TagCounts.of(tag, states[tag.id], checks) for tag in found]
     rows.sort(key=lambda row: (-getattr(row, order) if order in COLUMNS else 0, row.tag.name.casefold()))
     return page.render(
         "tags/list.html",
@@ -84,14 +86,14 @@ def tag(page: Page, tag_id: int) -> HttpResponse:
         if form.is_valid():
             form.instance.save(using=page.source.db, update_fields=OPTIONS)
             return page.redirect("tag", tag_id, edited=1)
-    checks = trust.measured_precision(page.source, page.viewer.entries().filter(tag=tag_id))
+    checks = auto_pause.measured_precision(page.source, page.viewer.assignments().filter(tag=tag_id))
     return page.render(
         "tags/tag.html",
         current.name,
         tab="tags",
         tag=current,
         form=form,
-        figures=Figures.of(current, statistics.states_by_tag(page.viewer, tag_id)[tag_id], checks),
+        figures=TagCounts.of(current, statistics.states_by_tag(page.viewer, tag_id)[tag_id], checks),
         sections=[section(page, current) for section in tag_sections],
         host_url=page.host_url(page.source.relation.tag_model, "change", current.key),
     )
@@ -99,8 +101,8 @@ def tag(page: Page, tag_id: int) -> HttpResponse:
 
 @route(TagProfile, "<int:tag_id>/preview/", "change_tagprofile", methods=("POST",))
 def tag_preview(page: Page, tag_id: int) -> HttpResponse:
-    from tagger.encoders import EncoderError
-    from tagger.pipeline.moderation.preview import preview
+    from tagger.ml.encoders import EncoderError
+    from tagger.review.preview import preview
 
     current, form = page.tag(tag_id), _form(page, tag_id)
     context: dict[str, Any] = {"form": form}
@@ -118,19 +120,21 @@ def tag_preview(page: Page, tag_id: int) -> HttpResponse:
 
 @route(TagProfile, "<int:tag_id>/resume/", "change_tagprofile", methods=("POST",))
 def tag_resume(page: Page, tag_id: int) -> HttpResponse:
-    trust.resume(page.source, page.tag(tag_id).id)
+    auto_pause.resume(page.source, page.tag(tag_id).id)
     return page.redirect("tag", tag_id, message=gettext("The tag is applied automatically again."))
 
 
 @route(TagProfile, "<int:tag_id>/merge/", "delete_tagprofile", methods=("GET", "POST"))
 def tag_merge(page: Page, tag_id: int) -> HttpResponse:
+    from tagger.runs import batches, lifecycle
+
     if not page.may_merge:
         raise PermissionDenied
     request, old = page.request, page.tag(tag_id)
     form = MergeForm(page, request.POST or request.GET or None, old)
     if not form.is_valid() or request.method == "GET":
         into = form.cleaned_data["into"] if form.is_valid() else None
-        counts = deciding.preview_merge(page.viewer, old, into) if into else []
+        counts = statistics.merge_counts(page.viewer, old, into) if into else []
         return page.render(
             "tags/merge.html",
             gettext("Merge “%(name)s”") % {"name": old.name},
@@ -141,7 +145,7 @@ def tag_merge(page: Page, tag_id: int) -> HttpResponse:
             counts=[(label_of(count.viewer.source), count) for count in counts],
         )
     new = form.cleaned_data["into"]
-    run = deciding.merge(page.viewer, old, new)
+    run = batches.finish_if_small(lifecycle.start_merge(page.source, old, new, request.user))
     if run.status != Run.Status.FINISHED:
         message = gettext("The workers are merging “%(old)s” into “%(new)s”.")
     elif "deleted" in (run.merge or {}):
@@ -157,14 +161,18 @@ def tag_merge(page: Page, tag_id: int) -> HttpResponse:
 
 
 def _form(page: Page, tag_id: int, *, lock: bool = False) -> TagForm:
-    from tagger.pipeline.engine import thresholds
+    from tagger.tagging.predictor import thresholds
 
     is_posted = page.request.method == "POST"
     if is_posted:
         page.require("change_tagprofile")
     current = page.tag(tag_id)
-    profiles = profiles_of(page.source).select_for_update(no_key=True) if lock else profiles_of(page.source)
-    profile, sites = profiles.get(pk=tag_id), thresholds(Tag(0, None, ""))
+    profiles = (
+        TagProfile.objects.of(page.source).select_for_update(no_key=True)
+        if lock
+        else TagProfile.objects.of(page.source)
+    )
+    profile, sites = profiles.get(pk=tag_id), thresholds(VocabularyTag(0, None, ""))
     form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites[1])
     suggest_at, apply_at = (f"{100 * at:g}" for at in sites)
     hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}

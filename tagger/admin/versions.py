@@ -10,12 +10,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page, route
-from tagger.models import ModelVersion
-from tagger.pipeline.learning.versions import activate, release, versions_of
-from tagger.pipeline.queue import jobs
+from tagger.models import Job, ModelVersion
+from tagger.queue import jobs
+from tagger.training.versions import activate, release
 
 
-@route(ModelVersion, "", "view_modelversion", tab=_("Model"), order=50)
+@route(ModelVersion, "", "view_modelversion", tab=_("Model versions"), order=50)
 def versions(page: Page) -> HttpResponse:
     return page.render("versions/list.html", _("Model versions"), **_state(page))
 
@@ -33,7 +33,7 @@ def train(page: Page) -> HttpResponse:
 
 @route(ModelVersion, "<int:version_id>/activate/", "change_modelversion", methods=("POST",))
 def version_activate(page: Page, version_id: int) -> HttpResponse:
-    version = get_object_or_404(versions_of(page.source), pk=version_id)
+    version = get_object_or_404(ModelVersion.objects.of(page.source), pk=version_id)
     activate(page.source, version.pk, page.request.user.get_username())
     message = gettext(
         "Version %(number)d is live. Tags that are already on questions change with a bulk run."
@@ -48,9 +48,9 @@ def version_release(page: Page) -> HttpResponse:
 
 
 def _state(page: Page) -> dict[str, Any]:
-    found = list(versions_of(page.source))
+    found = list(ModelVersion.objects.of(page.source))
     return {
         "versions": found,
         "live": next((version for version in found if version.live), None),
-        "job": jobs.jobs_of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first(),
+        "job": Job.objects.of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first(),
     }

@@ -6,7 +6,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from tagger.files.errors import CellError, excerpt
 
@@ -18,6 +18,8 @@ NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 SEPARATORS = "|;,、，；\n"
 MAX_LIST_LENGTH = 100_000
+# What word processors and spreadsheets correct on their own.
+TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
 
 
 def text(value: object) -> str:
@@ -98,10 +100,9 @@ def _list_literal(cell: str) -> list[object]:
         raise CellError(f"{excerpt(cell)} starts like a list but is not one") from None
 
 
-def names_cell(items: Sequence[str]) -> str:
-    """One cell that reads back as exactly these names."""
-    is_plain = not any(name in NO_VALUE or set(name) & set(SEPARATORS + '"[{<') for name in items)
-    return "|".join(items) if is_plain else json.dumps(list(items), ensure_ascii=False)
+def name_key(name: str) -> str:
+    """Names with the same key are one name: they differ only in case, spacing or typography."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().translate(TYPOGRAPHY).split())
 
 
 def spreadsheet_cell(value: str) -> str:

@@ -14,7 +14,6 @@ from tagger.files.dates import DateReader
 from tagger.files.errors import CellError, FileError, excerpt
 from tagger.files.formats import records
 from tagger.files.options import FileOptions
-from tagger.files.vocabulary import name_key
 
 Value = TypeVar("Value")
 
@@ -160,7 +159,7 @@ def _names(
         return None
     unique: dict[str, str] = {}
     for name in chain(*_all(record, field, lambda cell: cells.names(cell, settings.tag_separator, is_name))):
-        unique.setdefault(name_key(name), name)
+        unique.setdefault(cells.name_key(name), name)
     return list(unique.values())
 
 

@@ -14,10 +14,10 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import ProgrammingError
 from tqdm import tqdm
 
-from tagger.encoders import EncoderError
+from tagger.batching import Progress
 from tagger.files import FileError
-from tagger.pipeline.decisions import Refused
-from tagger.pipeline.learning.training import Progress
+from tagger.ledger.decisions import Refused
+from tagger.ml.encoders import EncoderError
 from tagger.sources import Source, get_source, sources_of
 
 # What a shell reports for a program that SIGPIPE ended.
@@ -44,7 +44,10 @@ class SourceCommand(PipedCommand):
         parser.add_argument("--source", help="The name of a registered source, where there are several.")
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        self.verbosity = options.get("verbosity", 1)
+        self.verbosity, self._progress_stream = (
+            options.get("verbosity", 1),
+            options.get("stderr") or sys.stderr,
+        )
         try:
             with self._first_start_notice():
                 return super().execute(*args, **options)
@@ -70,7 +73,11 @@ class SourceCommand(PipedCommand):
         def report(done: int, total: int) -> None:
             if not bars:
                 interval = 0.1 if sys.stderr.isatty() else 5
-                options = {"disable": not self.verbosity, "mininterval": interval, "file": self.stderr._out}
+                options = {
+                    "disable": not self.verbosity,
+                    "mininterval": interval,
+                    "file": self._progress_stream,
+                }
                 bars.append(tqdm(desc=label, total=total, unit=" questions", **options))
             bars[0].update(max(0, done - bars[0].n))
             if done >= total:
@@ -93,7 +100,7 @@ class SourceCommand(PipedCommand):
     @contextmanager
     def _first_start_notice(self) -> Iterator[None]:
         """Downloading a model takes a while, which the user should hear of whatever the site's logging."""
-        logger, handler = logging.getLogger("tagger.encoders.loading"), logging.StreamHandler()
+        logger, handler = logging.getLogger("tagger.ml.encoders.loading"), logging.StreamHandler()
         level, propagate = logger.level, logger.propagate
         logger.setLevel(logging.INFO if self.verbosity else logging.WARNING)
         logger.addHandler(handler)

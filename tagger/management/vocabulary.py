@@ -8,10 +8,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 from django.db.models import F
+from more_itertools import chunked
 
 from tagger.management.base import SourceCommand
-from tagger.pipeline.queue import jobs
-from tagger.pipeline.slices import slices
+from tagger.queue import jobs
 from tagger.sources import Source
 
 
@@ -41,5 +41,5 @@ def public_ids(source: Source, keys: Iterable[str]) -> dict[str, str]:
     """Each question's `id_field` as text. A deleted question has none."""
     rows = source.questions().values_list("pk", F(source.id_field))
     return {
-        str(pk): str(own) for part in slices(keys, 5_000) for pk, own in rows.filter(pk__in=source.pks(part))
+        str(pk): str(own) for part in chunked(keys, 5_000) for pk, own in rows.filter(pk__in=source.pks(part))
     }

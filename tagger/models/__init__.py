@@ -1,7 +1,7 @@
 """The tagger's side tables. They live in the database of the model that is tagged."""
 
 from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
-from tagger.models.ledger import Assignment, Decision, Item, State
+from tagger.models.ledger import Assignment, Decision, QuestionRecord, State
 from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
 from tagger.models.review import Overview, RequestCount, Reservation, Submission
 from tagger.models.runs import Run, RunBatch
@@ -14,13 +14,13 @@ __all__ = [
     "EncoderRecord",
     "EncodingRequest",
     "Finding",
-    "Item",
     "Job",
     "KeywordProposal",
     "MapPoint",
     "ModelVersion",
     "OutboxEntry",
     "Overview",
+    "QuestionRecord",
     "QuestionVector",
     "RequestCount",
     "Reservation",

@@ -1,10 +1,16 @@
 """What discovery and the audit found, and what people made of it."""
 
+from __future__ import annotations
+
+from typing import Any
+
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tagger.models.ledger import Item
+from tagger.models.ledger import Assignment, QuestionRecord, State
+from tagger.models.managers import BySource
 from tagger.models.tags import TagProfile
 
 
@@ -35,6 +41,8 @@ class Topic(models.Model):
     decided_by = models.TextField(_("decided by"), blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    objects = BySource["Topic"]()
+
     class Meta:
         default_permissions = ()
 
@@ -43,10 +51,10 @@ class Topic(models.Model):
 
 
 class TopicMember(models.Model):
-    pk = models.CompositePrimaryKey("topic_id", "item_id")
+    pk = models.CompositePrimaryKey("topic_id", "question_id")
     topic = models.ForeignKey(Topic, models.CASCADE, "members", db_constraint=False, db_index=False)
     # Rows are read through their item, so a deleted question's drops out by itself.
-    item = models.ForeignKey(Item, models.DO_NOTHING, "+", db_constraint=False, db_index=False)
+    question = models.ForeignKey(QuestionRecord, models.DO_NOTHING, "+", db_constraint=False, db_index=False)
     #: How typical of the topic the question is.
     closeness = models.FloatField()
     asked = models.DateField(null=True)
@@ -59,14 +67,16 @@ class TopicMember(models.Model):
 
 
 class MapPoint(models.Model):
-    item = models.OneToOneField(
-        Item, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
+    question = models.OneToOneField(
+        QuestionRecord, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
     )
     source = models.CharField(max_length=200)
     x = models.FloatField()
     y = models.FloatField()
     #: The question's own words that are closest to it.
     keywords = models.JSONField(default=list)
+
+    objects = BySource["MapPoint"]()
 
     class Meta:
         default_permissions = ()
@@ -84,12 +94,23 @@ class KeywordProposal(models.Model):
     #: As for a topic.
     witnesses = models.JSONField(default=dict)
 
+    objects = BySource["KeywordProposal"]()
+
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["source", "tag"], name="tagger_keywords_tag")]
 
     def __str__(self) -> str:
         return f"keywords for {self.tag}"
+
+
+class Findings(BySource["Finding"]):
+    def open(self, source: Any) -> models.QuerySet[Finding]:
+        """The most doubtful first. A decision on the tag closes its finding, and undoing that reopens it."""
+        same = Assignment.objects.filter(question=OuterRef("question"), tag=OuterRef("tag"))
+        wrong = Q(Exists(same.filter(state__in=[State.GIVEN, State.ACCEPTED])), kind=Finding.Kind.WRONG)
+        missing = Q(~Exists(same.exclude(state__in=[State.NONE, State.SUGGESTED])), kind=Finding.Kind.MISSING)
+        return self.of(source).filter(wrong | missing, dismissed=False).order_by("-doubt", "pk")
 
 
 class Finding(models.Model):
@@ -100,7 +121,9 @@ class Finding(models.Model):
         MISSING = "missing", _("Likely missing")
 
     source = models.CharField(max_length=200)
-    item = models.ForeignKey(Item, models.CASCADE, "findings", db_constraint=False, db_index=False)
+    question = models.ForeignKey(
+        QuestionRecord, models.CASCADE, "findings", db_constraint=False, db_index=False
+    )
     tag = models.ForeignKey(TagProfile, models.CASCADE, "findings", db_constraint=False)
     kind = models.CharField(max_length=10, choices=Kind)
     #: That the tag is right, by a model that never saw the question's tags.
@@ -109,12 +132,14 @@ class Finding(models.Model):
     #: A person has looked and kept the tag, so no later audit asks again.
     dismissed = models.BooleanField(default=False)
 
+    objects = Findings()
+
     class Meta:
         default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["item", "tag"], name="tagger_finding_pair")]
+        constraints = [models.UniqueConstraint(fields=["question", "tag"], name="tagger_finding_pair")]
 
     def __str__(self) -> str:
-        return f"{self.tag} {self.kind} on {self.item}"
+        return f"{self.tag} {self.kind} on {self.question}"
 
 
 class TagFinding(models.Model):
@@ -135,6 +160,8 @@ class TagFinding(models.Model):
     other = models.ForeignKey(TagProfile, models.CASCADE, "+", null=True)
     strength = models.FloatField()
     dismissed = models.BooleanField(default=False)
+
+    objects = BySource["TagFinding"]()
 
     class Meta:
         default_permissions = ()

@@ -1,7 +1,7 @@
 """Where each tag on each question came from.
 
 These tables take hundreds of thousands of rows in a run, so the database checks no foreign key on
-them. Writers hold the question's `Item` row instead.
+them. Writers hold the question's `QuestionRecord` row instead.
 """
 
 from django.db import models
@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from tagger.models.managers import ByQuestion, BySource
 from tagger.models.runs import Run
 from tagger.models.tags import TagProfile
 
@@ -24,7 +25,7 @@ class State(models.TextChoices):
     CONFLICT = "conflict", _("Rejected, but on the question")
 
 
-class Item(models.Model):
+class QuestionRecord(models.Model):
     """One question of one source."""
 
     class Problem(models.TextChoices):
@@ -48,13 +49,17 @@ class Item(models.Model):
     #: How much a review would teach.
     priority = models.FloatField(db_default=0)
 
+    objects = BySource["QuestionRecord"]()
+
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["source", "key"], name="tagger_item_key")]
         indexes = [
             models.Index(fields=["digest"], name="tagger_item_digest"),
             models.Index(
-                fields=["source", "-priority"], name="tagger_item_priority", condition=Q(priority__gt=0)
+                fields=["source", "-priority"],
+                name="tagger_item_priority",
+                condition=Q(priority__gt=0),
             ),
         ]
 
@@ -65,12 +70,14 @@ class Item(models.Model):
 class Assignment(models.Model):
     """One tag on one question: suggested, applied, or decided by a person."""
 
-    item = models.ForeignKey(Item, models.CASCADE, "assignments", db_constraint=False, db_index=False)
+    question = models.ForeignKey(
+        QuestionRecord, models.CASCADE, "assignments", db_constraint=False, db_index=False
+    )
     tag = models.ForeignKey(TagProfile, models.CASCADE, "assignments", db_constraint=False, db_index=False)
     source = models.CharField(max_length=200)
     state = models.CharField(_("state"), max_length=10, choices=State)
     #: The state it had when its link vanished with no sign that a person saw it.
-    lost = models.CharField(max_length=10, choices=State, blank=True)
+    state_before_unlink = models.CharField(max_length=10, choices=State, blank=True)
     confidence = models.FloatField(_("confidence"), null=True)
     #: The evidence: the confidence without the supervised model, and three of its inputs.
     similarity_confidence = models.FloatField(null=True)
@@ -91,11 +98,13 @@ class Assignment(models.Model):
     merged = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(_("created at"), db_default=Now())
 
+    objects = BySource["Assignment"]()
+
     class Meta:
-        verbose_name = _("suggestion")
-        verbose_name_plural = _("suggestions")
+        verbose_name = _("assignment")
+        verbose_name_plural = _("assignments")
         default_permissions = ("view", "change")
-        constraints = [models.UniqueConstraint(fields=["item", "tag"], name="tagger_assignment_pair")]
+        constraints = [models.UniqueConstraint(fields=["question", "tag"], name="tagger_assignment_pair")]
         indexes = [
             models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
             models.Index(fields=["source"], name="tagger_assignment_conflict", condition=Q(state="conflict")),
@@ -107,7 +116,7 @@ class Assignment(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.tag} on {self.item}"
+        return f"{self.tag} on {self.question}"
 
 
 class Decision(models.Model):
@@ -122,7 +131,7 @@ class Decision(models.Model):
     COMPLETE = "complete"
     STATES = [*State.choices, (COMPLETE, _("Needs no other tag"))]
 
-    item = models.ForeignKey(Item, models.CASCADE, "decisions", db_constraint=False)
+    question = models.ForeignKey(QuestionRecord, models.CASCADE, "decisions", db_constraint=False)
     tag = models.ForeignKey(
         TagProfile, models.CASCADE, "decisions", null=True, db_constraint=False, db_index=False
     )
@@ -144,6 +153,8 @@ class Decision(models.Model):
     undone_by = models.TextField(blank=True)
     undone_at = models.DateTimeField(null=True)
 
+    objects = ByQuestion["Decision"]()
+
     class Meta:
         verbose_name = _("decision")
         verbose_name_plural = _("decisions")
@@ -157,4 +168,4 @@ class Decision(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.tag} {self.state} on {self.item}"
+        return f"{self.tag} {self.state} on {self.question}"

@@ -3,8 +3,21 @@
 from django.db import models
 from django.db.models.functions import Now
 
+from tagger.models.managers import BySource
 
-class OutboxEntry(models.Model):
+
+class Leased(models.Model):
+    """A row of work, as `queue/leases.py` hands it to one worker at a time."""
+
+    due_at = models.DateTimeField(db_default=Now())
+    attempts = models.IntegerField(db_default=0)
+    error = models.TextField(db_default="")
+
+    class Meta:
+        abstract = True
+
+
+class OutboxEntry(Leased):
     """A question to look at. Saves only append, so they never wait for a worker."""
 
     source = models.CharField(max_length=200)
@@ -16,10 +29,8 @@ class OutboxEntry(models.Model):
     #: A person's edit of the tags, which the save could not enter in the ledger without waiting.
     edit = models.JSONField(null=True)
     created_at = models.DateTimeField(db_default=Now())
-    #: Claiming a row moves this ahead, so the row comes back if its worker dies.
-    due_at = models.DateTimeField(db_default=Now())
-    attempts = models.IntegerField(db_default=0)
-    error = models.TextField(db_default="")
+
+    objects = BySource["OutboxEntry"]()
 
     class Meta:
         default_permissions = ()
@@ -32,19 +43,16 @@ class OutboxEntry(models.Model):
         return f"{self.source} {self.key}"
 
 
-class Job(models.Model):
+class Job(Leased):
     """Long work on one source, such as training, which one worker does at a time."""
 
     source = models.CharField(max_length=200)
     kind = models.CharField(max_length=20)
     options = models.JSONField(default=dict)
     requested_at = models.DateTimeField(null=True)
-    #: A running job renews this. A failed one sets it, to wait before the next try.
-    busy_until = models.DateTimeField(db_default=Now())
     finished_at = models.DateTimeField(null=True)
-    #: Tries since the last that ended, well or badly. Each earlier one lost its worker.
-    attempts = models.IntegerField(db_default=0)
-    error = models.TextField(blank=True)
+
+    objects = BySource["Job"]()
 
     class Meta:
         default_permissions = ()
@@ -54,7 +62,7 @@ class Job(models.Model):
         return f"{self.kind} {self.source}"
 
 
-class SourceState(models.Model):
+class SourceState(Leased):
     """How far the sweep has come."""
 
     source = models.CharField(max_length=200, primary_key=True)
@@ -62,8 +70,8 @@ class SourceState(models.Model):
     modified_since = models.DateTimeField(db_default=Now())
     modified_key = models.TextField(null=True)  # noqa: DJ001
     swept_at = models.DateTimeField(null=True)
-    #: Until then, a sweep is under way.
-    busy_until = models.DateTimeField(db_default=Now())
+
+    objects = BySource["SourceState"]()
 
     class Meta:
         default_permissions = ()
@@ -81,6 +89,8 @@ class EncodingRequest(models.Model):
     created_at = models.DateTimeField(db_default=Now())
     vectors = models.BinaryField(null=True)
     readable = models.JSONField(null=True)
+
+    objects = BySource["EncodingRequest"]()
 
     class Meta:
         default_permissions = ()

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from tagger.models.ledger import Item
+from tagger.models.ledger import QuestionRecord
 from tagger.models.queue import SourceState
 
 
@@ -19,8 +19,8 @@ class Overview(SourceState):
 class Reservation(models.Model):
     """A question in one moderator's review queue, which the others get last."""
 
-    item = models.OneToOneField(
-        Item, models.DO_NOTHING, primary_key=True, related_name="reservation", db_constraint=False
+    question = models.OneToOneField(
+        QuestionRecord, models.DO_NOTHING, primary_key=True, related_name="reservation", db_constraint=False
     )
     user = models.TextField()
     until = models.DateTimeField()
@@ -29,7 +29,7 @@ class Reservation(models.Model):
         default_permissions = ()
 
     def __str__(self) -> str:
-        return f"{self.item_id} for {self.user}"
+        return f"{self.question_id} for {self.user}"
 
 
 class Submission(models.Model):

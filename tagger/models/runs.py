@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+from tagger.models.managers import BySource
+from tagger.models.queue import Leased
 
 
 class Run(models.Model):
@@ -46,6 +48,8 @@ class Run(models.Model):
     created_at = models.DateTimeField(_("started at"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished at"), null=True)
 
+    objects = BySource["Run"]()
+
     class Meta:
         verbose_name = _("bulk run")
         verbose_name_plural = _("bulk runs")
@@ -67,7 +71,7 @@ class Run(models.Model):
         return self.status in self.ACTIVE
 
 
-class RunBatch(models.Model):
+class RunBatch(Leased):
     run = models.ForeignKey(Run, models.CASCADE, "batches")
     #: Whose questions these are, if not those of the run's source: a merge covers several.
     source = models.CharField(max_length=200, db_default="")
@@ -77,9 +81,6 @@ class RunBatch(models.Model):
     pairs = models.JSONField(null=True)
     #: For an undo, the batch to revert.
     reverts = models.BigIntegerField(null=True)
-    due_at = models.DateTimeField(db_default=Now())
-    attempts = models.IntegerField(db_default=0)
-    error = models.TextField(db_default="")
     finished_at = models.DateTimeField(null=True)
     #: What undoing needs, and the counts that the report adds up. Written with the tags they describe.
     changes = models.JSONField(null=True)

@@ -5,6 +5,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from tagger.models.managers import ByVocabulary
+
 MAX_KEYWORDS, MAX_KEYWORD_LENGTH = 200, 100
 #: Begins the key of a merged tag's profile once the host's row is deleted, so a new tag can have the old key.
 DELETED_KEY = "(merged) "
@@ -52,6 +54,8 @@ class TagProfile(models.Model):
     resumed_at = models.DateTimeField(null=True, blank=True)
     #: The profile outlives a merge, so that the merge can be undone and its name is not proposed again.
     merged_into = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True)
+
+    objects = ByVocabulary["TagProfile"]()
 
     class Meta:
         verbose_name = _("tag")

@@ -1,11 +1,17 @@
 """Vectors, keyed by their encoder and their text, and the models fitted on them."""
 
+from __future__ import annotations
+
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pgvector.django import HalfVectorField
+
+from tagger.models.managers import BySource
 
 
 class EncoderRecord(models.Model):
@@ -61,6 +67,15 @@ class TagVector(models.Model):
         return str(self.pk)
 
 
+class ModelVersions(BySource["ModelVersion"]):
+    def of(self, source: Any) -> models.QuerySet[ModelVersion]:
+        """Newest first, without their arrays."""
+        return super().of(source).order_by("-pk").select_related("encoder").defer("arrays", "encoder__arrays")
+
+    def live(self, source: Any) -> ModelVersion | None:
+        return self.of(source).filter(live=True).first()
+
+
 class ModelVersion(models.Model):
     """A fitted model. The live one also decides which encoder serves its source."""
 
@@ -83,6 +98,8 @@ class ModelVersion(models.Model):
     newest_tag = models.IntegerField()
     #: When its labels were read.
     created_at = models.DateTimeField(_("trained at"))
+
+    objects = ModelVersions()
 
     class Meta:
         verbose_name = _("model version")

@@ -10,6 +10,8 @@ from typing import Any
 from django.db import connections
 from django.db.models import ManyToManyField, ManyToManyRel, Model, QuerySet
 
+from tagger import sql
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -28,6 +30,10 @@ class Relation:
 
     def links(self, db: str) -> QuerySet[Any]:
         return self.through._base_manager.using(db).filter(**self.scope(db)).order_by()
+
+    def linked_to(self, db: str, tag_pk: Any) -> QuerySet[Any]:
+        """The primary keys of the questions that have the tag."""
+        return self.links(db).filter(**{self.tag_column: tag_pk}).values_list(self.question_column, flat=True)
 
     def read(self, db: str, question_pks: Sequence[Any]) -> list[tuple[Any, Any]]:
         links = self.links(db).filter(**{f"{self.question_column}__in": question_pks})
@@ -55,11 +61,8 @@ class Relation:
         ends: list[Any] = [options.get_field(column) for column in (self.question_column, self.tag_column)]
         table, *columns = map(connection.ops.quote_name, [options.db_table, *(end.column for end in ends)])
         arrays = ", ".join(f"%s::{end.db_type(connection)}[]" for end in ends)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM unnest({arrays})",
-                [[str(pair[side]) for pair in pairs] for side in (0, 1)],
-            )
+        values = [[str(pair[side]) for pair in pairs] for side in (0, 1)]
+        sql.run(db, "insert_links", values, table=table, columns=", ".join(columns), arrays=arrays)
 
     def remove(self, db: str, pairs: Iterable[tuple[Any, Any]]) -> None:
         questions_by_tag = defaultdict(list)

@@ -14,8 +14,8 @@ from django.db.models import Model
 from django.db.models.constants import LOOKUP_SEP
 from django.utils import translation
 
+from tagger.ml.text.cleanup import MAX_RAW_CHARACTERS
 from tagger.sources.base import Source
-from tagger.text.cleanup import MAX_RAW_CHARACTERS
 
 
 class Text(NamedTuple):

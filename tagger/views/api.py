@@ -10,12 +10,13 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from tagger.conf import SHADOW
+from tagger.ledger import decisions
+from tagger.ledger.rules import ACCEPTED, REJECTED, SUGGESTED
+from tagger.ledger.visibility import NotFound, Viewer
+from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import State
-from tagger.pipeline.catalog import Tag, get_catalog
-from tagger.pipeline.moderation import deciding, listing
-from tagger.pipeline.moderation.filters import STATES, Filter
-from tagger.pipeline.rules import ACCEPTED, REJECTED, SUGGESTED
-from tagger.pipeline.visibility import NotFound, Viewer
+from tagger.review import filters
+from tagger.review.filters import STATES, Filter
 from tagger.sources import get_source
 from tagger.views.protocol import Answer, Invalid, endpoint, error, id_field, parse_json, valid
 
@@ -61,8 +62,8 @@ class UndoForm(SourceForm):
 
 @endpoint("POST")
 def suggest(request: HttpRequest) -> Answer:
-    from tagger.encoders import EncoderError
-    from tagger.pipeline.moderation.authoring import advise
+    from tagger.ml.encoders import EncoderError
+    from tagger.tagging.drafts import advise
 
     viewer, data = _open(request, DraftForm(parse_json(request)))
     if viewer.source.effective_mode == SHADOW:
@@ -87,8 +88,8 @@ def suggestions(request: HttpRequest) -> Answer:
     if data["question"]:
         viewer.require(data["question"])
     wanted = Filter(data["state"] or SUGGESTED, _tag(viewer, data["tag"]).id if data["tag"] else None)
-    page, after = listing.read_page(
-        viewer, listing.matching(viewer, wanted, data["question"]), data["after"] or 0
+    page, after = filters.read_page(
+        viewer, filters.matching(viewer, wanted, data["question"]), data["after"] or 0
     )
     results = [
         {
@@ -108,15 +109,18 @@ def suggestions(request: HttpRequest) -> Answer:
 def decide(request: HttpRequest) -> Answer:
     viewer, data = _open(request, DecisionForm(parse_json(request)))
     tag, state = _tag(viewer, data["tag"]), DECISIONS[data["decision"]]
+    viewer.require(data["question"])
     # A caller that names no state has seen no person's decision, and so overrules none.
-    decision = deciding.decide(viewer, data["question"], tag, state, data["seen"] or SUGGESTED)
+    seen = data["seen"] or SUGGESTED
+    decision = decisions.decide(viewer.source, data["question"], tag.id, state, viewer.user, seen=seen)
     return {"decision": decision and decision.pk}
 
 
 @endpoint("POST", "change_assignment")
 def undo(request: HttpRequest) -> Answer:
     viewer, data = _open(request, UndoForm(parse_json(request)))
-    return {"state": deciding.undo(viewer, data["decision"]).previous_state}
+    decisions.undo(decision := viewer.decision(data["decision"]), viewer.user)
+    return {"state": decision.previous_state}
 
 
 def _open(request: HttpRequest, form: SourceForm) -> tuple[Viewer, dict[str, Any]]:
@@ -127,7 +131,7 @@ def _open(request: HttpRequest, form: SourceForm) -> tuple[Viewer, dict[str, Any
         raise Invalid(f"source: {cause}") from cause
 
 
-def _tag(viewer: Viewer, key: str) -> Tag:
-    if tag := get_catalog(viewer.source).by_key.get(key):
+def _tag(viewer: Viewer, key: str) -> VocabularyTag:
+    if tag := get_vocabulary(viewer.source).by_key.get(key):
         return tag
     raise NotFound(_("There is no such tag."))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -17,9 +18,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 
-from tagger.pipeline.decisions import Conflict, Refused
-from tagger.pipeline.moderation.rate import seconds_to_wait
-from tagger.pipeline.visibility import NotFound, may
+from tagger import sql
+from tagger.conf import get_settings
+from tagger.ledger.decisions import Conflict, Refused
+from tagger.ledger.visibility import NotFound, may
+from tagger.sources import all_sources
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -82,7 +85,9 @@ def answers_json(view: Callable[..., Answer]) -> Callable[..., HttpResponse]:
         except NotFound as missing:
             return error(missing, 404)
         except Conflict as conflict:
-            return error(conflict, 409, state=conflict.entry.state, decided_by=conflict.entry.decided_by)
+            return error(
+                conflict, 409, state=conflict.assignment.state, decided_by=conflict.assignment.decided_by
+            )
         except Refused as refusal:
             return error(refusal, 422)
         return JsonResponse(result) if isinstance(result, dict) else result
@@ -114,3 +119,10 @@ def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answe
         return served
 
     return guard
+
+
+def seconds_to_wait(user: Any) -> int:
+    """Count one request. 0 if it is within this minute's allowance."""
+    minute, second = divmod(int(time.time()), 60)
+    [(count,)] = sql.run(all_sources()[0].db, "count_request", [str(user.pk), minute])
+    return 60 - second if count > get_settings().API_REQUESTS_PER_MINUTE else 0

@@ -7,10 +7,10 @@ from django.test import Client
 from django.urls import reverse
 
 import tagger
+from tagger.ledger.ledger import open_ledger
+from tagger.ledger.rules import AssignmentState
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.models import Assignment
-from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.ledger import open_ledger
-from tagger.pipeline.rules import Entry
 
 
 def make_user(name, *permissions, staff=True):
@@ -22,26 +22,28 @@ def make_user(name, *permissions, staff=True):
 
 
 def tag_id(host, name):
-    return get_catalog(host.source).find(name).id
+    return get_vocabulary(host.source).find(name).id
 
 
-def ask(host, title, entries=(), **values):
+def ask(host, title, assignments=(), **values):
     """A tagged question whose ledger then holds exactly `entries`: tag names and their states or entries."""
     question = host.ask(title, **values)
     tagger.drain()
     with open_ledger(host.source, [str(question.pk)]) as ledger:
-        (sheet,) = ledger.sheets.values()
-        sheet.entries.clear()
-        for place, (name, entry) in enumerate(dict(entries).items()):
+        (question_state,) = ledger.questions.values()
+        question_state.assignments.clear()
+        for place, (name, assignment) in enumerate(dict(assignments).items()):
             confidence = 0.6 - place / 20
-            if isinstance(entry, str):
-                entry = Entry(entry, confidence=confidence, similarity_confidence=confidence)
-            sheet.put(tag_id(host, name), entry)
+            if isinstance(assignment, str):
+                assignment = AssignmentState(
+                    assignment, confidence=confidence, similarity_confidence=confidence
+                )
+            question_state.put(tag_id(host, name), assignment)
     return question
 
 
 def spot_check(state="applied"):
-    return Entry(state, confidence=0.9, similarity_confidence=0.9, spot_check=True)
+    return AssignmentState(state, confidence=0.9, similarity_confidence=0.9, spot_check=True)
 
 
 def states_of(host):

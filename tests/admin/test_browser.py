@@ -3,8 +3,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 import tagger
-from tagger.models import Item, Run
-from tagger.pipeline.rules import Entry
+from tagger.ledger.rules import AssignmentState
+from tagger.models import QuestionRecord, Run
 from tagger.testing import settle
 from tests.admin.moderators import Admin, ask, tag_id
 
@@ -28,10 +28,10 @@ def current(page):
 @pytest.fixture
 def three(site):
     """Questions in the order of the queue."""
-    entries = {"Volcano": "suggested", "Football": "suggested"}
-    questions = [ask(site, f"Volcano {word}", entries) for word in ("alpha", "beta", "gamma")]
+    assignments = {"Volcano": "suggested", "Football": "suggested"}
+    questions = [ask(site, f"Volcano {word}", assignments) for word in ("alpha", "beta", "gamma")]
     for question, priority in zip(questions, (1000, 1, 0.001), strict=True):
-        Item.objects.filter(key=question.pk).update(priority=priority)
+        QuestionRecord.objects.filter(key=question.pk).update(priority=priority)
     return questions
 
 
@@ -85,13 +85,13 @@ def test_another_tag_is_added_or_asked_about(page, site, admin, three):
 def test_needs_no_other_tag_is_one_step(page, site, admin, three):
     admin.open(page, admin.url("review"))
     expect(current(page)).to_have_text("Volcano")
-    item = Item.objects.filter(key=three[0].pk)
+    question = QuestionRecord.objects.filter(key=three[0].pk)
     press(page, "ac")
     assert site.states(three[0]) == {"Volcano": "accepted", "Football": "rejected"}
-    assert item.get().complete_through
+    assert question.get().complete_through
     press(page, "u")
     assert site.states(three[0]) == {"Volcano": "accepted", "Football": "suggested"}
-    assert item.get().complete_through is None
+    assert question.get().complete_through is None
 
 
 def test_a_conflict_is_shown_and_overwrites_nothing(page, site, admin, three):
@@ -121,7 +121,7 @@ def test_decisions_wait_out_an_ended_session(page, site, admin, three):
 
 
 def test_offline_there_is_one_notice_and_the_queue_goes_on_afterwards(page, site, admin, three, monkeypatch):
-    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 1)
+    monkeypatch.setattr("tagger.review.queue.BATCH", 1)
     admin.open(page, admin.url("review"))
     expect(current(page)).to_have_text("Volcano")
     page.context.set_offline(True)
@@ -200,7 +200,7 @@ def test_one_key_too_many_on_a_page_flips_nothing(page, site, admin, three):
 
 
 def test_accept_all_takes_the_confidence_as_it_is_typed(page, site, admin, three):
-    sure = ask(site, "Sure", {"Volcano": Entry("suggested", confidence=0.9)})
+    sure = ask(site, "Sure", {"Volcano": AssignmentState("suggested", confidence=0.9)})
     admin.open(page, admin.url("review_by_tag", tag="Volcano"))
     page.get_by_label("From %").fill("80")
     page.get_by_role("button", name="Accept all").click()
@@ -223,7 +223,7 @@ def test_a_double_click_runs_it_for_real_once(page, site, admin):
 
 
 def test_a_long_queue_refills(page, site, admin, monkeypatch):
-    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 2)
+    monkeypatch.setattr("tagger.review.queue.BATCH", 2)
     questions = [ask(site, f"Number {n}", {"Volcano": "suggested"}) for n in range(7)]
     admin.open(page, admin.url("review"))
     for _ in questions:

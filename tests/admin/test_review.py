@@ -12,7 +12,7 @@ from django.urls import path, reverse
 import tagger
 from questions.models import Question
 from tagger.admin import TaggingAdminMixin
-from tagger.models import Decision, Finding, Item, OutboxEntry, Run
+from tagger.models import Decision, Finding, OutboxEntry, QuestionRecord, Run
 from tests.admin.moderators import Admin, ask, make_user, spot_check, states_of, tag_id
 
 PAGES = ["overview", "review", "review_by_tag", "history", "tags", "runs", "versions"]
@@ -35,10 +35,21 @@ def test_every_page_and_a_decision_work_on_each_shape_of_host(host):
     assert (host.names(question), host.states(question)) == (set(), {"Volcano": "suggested"})
 
 
-def test_the_menu_leads_to_the_pages(admin):
-    links = set(re.findall(r'href="(/admin/tagger/\w+/)"', admin.client.get("/admin/").text))
-    assert len(links) == 5
-    assert all(admin.client.get(link, follow=True).status_code == 200 for link in links)
+def test_the_menu_lists_the_tabs_and_marks_the_same_one(admin):
+    text = admin.text("history")
+    tabs, menu = (
+        part.split(end)[0]
+        for part, end in [
+            (text.split('"tagger-tabs"')[1], "</nav>"),
+            (text.split('"app-tagger')[1].split("</caption>")[1], "</table>"),
+        ]
+    )
+    links = [
+        re.findall(r'<a href="([^"?]+)\??"( aria-current)?[^>]*>(.*?)</a>', part) for part in (tabs, menu)
+    ]
+    assert links[0] == links[1]
+    assert len(links[0]) == 9
+    assert all(admin.client.get(link).status_code == 200 for link, *_ in links[0])
 
 
 def test_the_second_moderator_is_told_of_the_first(site, admin):
@@ -124,19 +135,19 @@ def test_completing_a_question_is_one_decision_that_history_undoes(site, admin):
     whole, again = (admin.call("complete", **request).json()["decision"] for _ in range(2))
     assert whole == again
     assert site.states(question) == {"Volcano": "accepted", "Football": "rejected"}
-    assert Item.objects.get().complete_through == tag_id(site, "Satellite")
+    assert QuestionRecord.objects.get().complete_through == tag_id(site, "Satellite")
     assert "Needs no other tag" in admin.text("history")
     admin.submit("history_undo", whole)
-    assert (site.states(question), Item.objects.get().complete_through) == (states, None)
+    assert (site.states(question), QuestionRecord.objects.get().complete_through) == (states, None)
 
 
 def test_a_set_that_two_people_completed_stays_so_until_both_undo(site, admin):
     key, other = str(ask(site, "One").pk), Admin(site)
     first, second = (each.call("complete", key=key).json()["decision"] for each in (admin, other))
     admin.submit("history_undo", first)
-    assert Item.objects.get().complete_through
+    assert QuestionRecord.objects.get().complete_through
     other.submit("history_undo", second)
-    assert Item.objects.get().complete_through is None
+    assert QuestionRecord.objects.get().complete_through is None
 
 
 def test_a_request_that_is_sent_twice_gets_the_same_answer(site, admin):
@@ -162,7 +173,7 @@ def test_a_conflict_leads_the_queue_until_someone_decides(site, admin):
 
 
 def test_two_moderators_get_different_questions(site, admin, monkeypatch):
-    monkeypatch.setattr("tagger.pipeline.moderation.queue.BATCH", 3)
+    monkeypatch.setattr("tagger.review.queue.BATCH", 3)
     for number in range(6):
         ask(site, f"Number{number}", {"Volcano": "suggested"})
 
@@ -212,7 +223,12 @@ def test_a_number_in_a_tag_field_is_a_name(site, admin):
 def test_a_decision_settles_the_audits_doubt_and_undo_reopens_it(site, admin, state):
     question, tag = ask(site, "One", {"Volcano": "given"}), tag_id(site, "Volcano")
     Finding.objects.create(
-        source=site.source.name, item=Item.objects.get(), tag_id=tag, kind="wrong", confidence=0.02, doubt=0.9
+        source=site.source.name,
+        question=QuestionRecord.objects.get(),
+        tag_id=tag,
+        kind="wrong",
+        confidence=0.02,
+        doubt=0.9,
     )
     assert "may be wrong" in admin.cards(state="doubted")
     answer = admin.decide(question, "Volcano", state, seen="given").json()
@@ -241,14 +257,14 @@ def test_the_overview_shows_precision_acceptance_and_failures(site, admin, monke
         admin.decide(ask(site, f"Number {n}", {"Volcano": spot_check()}), "Volcano", state, seen="applied")
     failed = OutboxEntry.objects.create(
         source=site.source.name,
-        key=Item.objects.first().key,
+        key=QuestionRecord.objects.first().key,
         error="ValueError: <odd>",
         due_at="2999-01-01T00:00Z",
     )
     text = admin.text("overview")
     assert "too few spot checks so far: 4" in text
     assert "precision<strong>75%" not in text
-    monkeypatch.setattr("tagger.pipeline.moderation.statistics.FEWEST_CHECKS", 4)
+    monkeypatch.setattr("tagger.review.statistics.FEWEST_CHECKS", 4)
     text = admin.text("overview")
     assert "precision<strong>75%" in text
     assert "from 4 spot checks" in text
@@ -271,8 +287,8 @@ def test_an_encoder_that_fails_shows_on_the_overview(site, admin, configure, tmp
 def test_the_number_of_queries_does_not_grow_with_the_site(site, admin):
     def grow(count):
         for _ in range(count):
-            entries = {"Volcano": "suggested", "Bitcoin": spot_check(), "Football": "suggested"}
-            tagger.reject(ask(site, f"Number {Question.objects.count()}", entries), "Football")
+            assignments = {"Volcano": "suggested", "Bitcoin": spot_check(), "Football": "suggested"}
+            tagger.reject(ask(site, f"Number {Question.objects.count()}", assignments), "Football")
             ask(site, f"Checked {Question.objects.count()}", {"Bitcoin": spot_check()})
             tagger.retag(site.source, dry_run=True, inline=True)
 

@@ -2,8 +2,8 @@ import pytest
 
 import tagger
 from tagger.admin.pages import routes
+from tagger.ledger.visibility import Viewer
 from tagger.models import OutboxEntry, Run
-from tagger.pipeline.visibility import Viewer
 from tests.admin.moderators import Admin, ask, make_user, spot_check, tag_id
 from tests.hosts.drivers import HOSTS, stocked
 from tests.hosts.forum.models import Announcement, Post, Project
@@ -48,8 +48,8 @@ def test_decisions_need_the_csrf_token(site, admin):
 def secret(forum):
     """A post that turned private without a save, with every kind of trace in the tagger's tables."""
     home = Project.objects.create(name="Home", type="tournament")
-    entries = {"Football": "suggested", "Bitcoin": "suggested", "Vaccine": spot_check()}
-    post = ask(forum, "Volcano secret", entries, home=home)
+    assignments = {"Football": "suggested", "Bitcoin": "suggested", "Vaccine": spot_check()}
+    post = ask(forum, "Volcano secret", assignments, home=home)
     tagger.accept(post, "Volcano", "someone")
     tagger.accept(post, "Vaccine", "someone")
     OutboxEntry.objects.create(source="categories", key=post.pk, error="secret", due_at="2999-01-01T00:00Z")
@@ -93,7 +93,7 @@ def test_a_hidden_question_is_in_no_list_count_or_evidence(forum, secret):
         0,
         {"suggested": 1},
     )
-    assert (overview["checked"], overview["chart"]) == (0, None)
+    assert (overview["checked"], overview["judged"]) == (0, 0)
     assert sum(row.people + row.suggested for row in admin.get("tags").context["paged"]) == 1
     assert admin.get("review").context["count"] == 1
 
@@ -108,7 +108,7 @@ def test_a_hidden_question_cannot_be_read_or_changed(forum, secret):
         admin.get("row", key=key, tag=tag_id(forum, "Volcano")),
         admin.decide(secret, "Football", "accepted"),
         admin.call("complete", key=key),
-        admin.submit("history_undo", forum.entries(secret).first().item.decisions.first().pk),
+        admin.submit("history_undo", forum.assignments(secret).first().question.decisions.first().pk),
         admin.get("run", theirs.pk),
     ]
     assert {response.status_code for response in missing} == {404}
@@ -139,7 +139,7 @@ def test_a_hook_that_returns_a_child_model_shows_only_its_rows(forum, monkeypatc
 def test_until_the_host_says_nothing_is_public(db):
     notes = stocked(HOSTS["taggit"])
     ask(notes, "One", {"Volcano": "suggested"})
-    assert not Viewer(notes.source, make_user("member", "tagger", staff=False)).entries().exists()
+    assert not Viewer(notes.source, make_user("member", "tagger", staff=False)).assignments().exists()
 
 
 def test_a_question_that_left_the_source_is_gone(forum):

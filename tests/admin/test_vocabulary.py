@@ -6,13 +6,9 @@ from django.urls import reverse
 
 import tagger
 from tagger.models import ModelVersion, Run, TagProfile
-from tagger.models.sql import execute
-from tagger.pipeline.learning.versions import live_version
-from tagger.pipeline.moderation import deciding
-from tagger.pipeline.moderation.filters import Filter
-from tagger.pipeline.visibility import Viewer
 from tagger.testing import settle
 from tests.admin.moderators import Admin, ask, make_user, tag_id
+from tests.hosts.drivers import execute
 
 
 def test_editing_a_tag_saves_it_and_offers_the_backfill(host):
@@ -94,7 +90,7 @@ def test_the_preview_shows_gains_and_losses_and_saves_nothing(site, admin):
 
 
 def test_a_large_site_is_previewed_on_its_likeliest_questions(site, admin, monkeypatch):
-    monkeypatch.setattr("tagger.pipeline.moderation.preview.QUESTIONS_CHECKED", 4)
+    monkeypatch.setattr("tagger.review.preview.QUESTIONS_CHECKED", 4)
     for title in ["One", "Two", "Three", "Four", "Five", "Six", "Lava"]:
         ask(site, title)
     edit = {"keywords": "lava", "mode": "automatic", "apply_threshold": "20"}
@@ -192,12 +188,12 @@ def test_train_now_and_roll_back(site, admin):
     site.make_tag("Glacier")
     tagger.retag(site.source, dry_run=True, inline=True)
     settle()
-    assert live_version(site.source).pk == first.pk
+    assert ModelVersion.objects.live(site.source).pk == first.pk
     assert f"Version {first.pk} is pinned" in admin.text("versions")
     assert "Pinned" in admin.text("overview")
     admin.submit("version_release")
     settle()
-    assert live_version(site.source) == ModelVersion.objects.latest("pk")
+    assert ModelVersion.objects.live(site.source) == ModelVersion.objects.latest("pk")
 
 
 def test_suggesting_above_the_sites_apply_threshold_is_refused(site, admin):
@@ -219,8 +215,7 @@ def test_reversed_ranges_are_refused(site, admin):
 @pytest.mark.parametrize(("kind", "label"), [("accept", "Accepted"), ("reject", "Rejected")])
 def test_a_bulk_decision_reports_its_verdicts(site, admin, kind, label):
     ask(site, "Lava", {"Volcano": "suggested"})
-    run = deciding.decide_all(Viewer(site.source, admin.user), Filter(), kind, "")
-    response = admin.get("run", run.pk)
+    response = admin.submit("decide_all", kind=kind)
     assert response.context["totals"] == [(label, 1)]
     assert "Lava" in response.text
     assert "Other changes" not in response.text

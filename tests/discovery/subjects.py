@@ -1,6 +1,6 @@
 """Made-up questions on a few subjects, which the hashing encoder can tell apart."""
 
-from tagger.encoders.hashing import HashingEncoder
+from tagger.ml.encoders.hashing import HashingEncoder
 
 WORDS = {
     "Bitcoin": "wallet mining exchange halving ledger token".split(),

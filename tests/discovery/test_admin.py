@@ -2,9 +2,8 @@ import pytest
 from django.db.models import Q
 
 import tagger
-from tagger.models import Run, TagProfile, Topic
-from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.vocabulary import records
+from tagger.ledger.vocabulary import get_vocabulary
+from tagger.models import KeywordProposal, Run, TagFinding, TagProfile, Topic
 from tagger.testing import settle
 from tests.admin.moderators import Admin, make_user, tag_id
 from tests.discovery.conftest import command, stock
@@ -18,11 +17,11 @@ def search(admin, kind="topics", **data):
 
 
 def topic_id(host, name):
-    return records.topics_of(host.source).filter(name=name).latest("pk").pk
+    return Topic.objects.of(host.source).filter(name=name).latest("pk").pk
 
 
 def proposed(host):
-    current = records.topics_of(host.source).filter(status=Topic.Status.PROPOSED, rank__isnull=False)
+    current = Topic.objects.of(host.source).filter(status=Topic.Status.PROPOSED, rank__isnull=False)
     return set(current.values_list("name", flat=True))
 
 
@@ -194,7 +193,7 @@ def test_the_audit_lists_its_findings_and_forgets_the_dismissed(forum):
     assert swapped.title in root.cards(state="doubted")
     assert swapped.title not in Admin(forum, make_user("moderator", "tagger")).text("audit")
     assert "&lt;i&gt;Spare" in root.text("audit")
-    root.submit("audit_dismiss", records.tag_findings_of(forum.source).get().pk)
+    root.submit("audit_dismiss", TagFinding.objects.of(forum.source).get().pk)
     search(root, "audit")
     assert "Spare" not in root.text("audit")
 
@@ -202,8 +201,8 @@ def test_the_audit_lists_its_findings_and_forgets_the_dismissed(forum):
 @pytest.mark.parametrize("seeds", ["a\0b", "x" * 101, "a," * 201])
 def test_bad_seeds_are_refused(site, admin, seeds):
     site.make_tag("Volcano")
-    assert admin.submit("tag_keywords", get_catalog(site.source).newest_id, seeds=seeds).status_code == 400
-    assert not records.keyword_proposals_of(site.source)
+    assert admin.submit("tag_keywords", get_vocabulary(site.source).newest_id, seeds=seeds).status_code == 400
+    assert not KeywordProposal.objects.of(site.source)
 
 
 def test_the_audit_says_whether_it_ran(site, admin):

@@ -4,16 +4,12 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+import tagger
 from questions.models import Question
-from tagger.discovery import topics
-from tagger.encoders.hashing import HashingEncoder
-from tagger.models import Assignment, Job
-from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.moderation import deciding
-from tagger.pipeline.visibility import Viewer
-from tagger.pipeline.vocabulary import findings, records
+from tagger.ml.discovery import topics
+from tagger.ml.encoders.hashing import HashingEncoder
+from tagger.models import Assignment, Finding, Job, KeywordProposal, MapPoint, TagFinding, Topic
 from tagger.testing import settle
-from tests.admin.moderators import make_user
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import WORDS
 
@@ -96,13 +92,13 @@ def test_workers_do_what_is_queued(site):
     site.make_tag("Spare")
     for name in ("tagger_topics", "tagger_map", "tagger_audit", "tagger_keywords"):
         assert command(site, name, "--queue") == []
-    assert not records.topics_of(site.source)
+    assert not Topic.objects.of(site.source)
     settle()
     assert not Job.objects.exclude(error="")
-    assert records.topics_of(site.source).count() == 4
-    assert records.points_of(site.source).count() == 32
-    assert records.keyword_proposals_of(site.source).get(tag__name="Bitcoin").keywords
-    assert [(f.kind, f.tag.name) for f in records.tag_findings_of(site.source)] == [("unused", "Spare")]
+    assert Topic.objects.of(site.source).count() == 4
+    assert MapPoint.objects.of(site.source).count() == 32
+    assert KeywordProposal.objects.of(site.source).get(tag__name="Bitcoin").keywords
+    assert [(f.kind, f.tag.name) for f in TagFinding.objects.of(site.source)] == [("unused", "Spare")]
 
 
 def test_keywords_come_from_the_name_or_the_seeds(site):
@@ -142,10 +138,8 @@ def test_the_audit_finds_a_swapped_label_and_changes_nothing(site):
     assert doubts() == {("wrong", swapped.public_id, "Football"), ("missing", swapped.public_id, "Volcano")}
     assert list(Question.tags.through.objects.order_by("pk").values_list()) == links
 
-    moderator = make_user("moderator")
-    for finding in findings.open_findings(site.source):
-        tag = get_catalog(site.source).by_id[finding.tag_id]
-        deciding.decide(Viewer(site.source, moderator), finding.item.key, tag, "accepted", None)
+    for finding in Finding.objects.open(site.source):
+        tagger.accept(swapped, finding.tag.name, "moderator")
     assert site.names(swapped) == {"Football", "Volcano"}
-    assert Assignment.objects.get(item__key=swapped.pk, tag__name="Volcano").decided_by == "moderator"
+    assert Assignment.objects.get(question__key=swapped.pk, tag__name="Volcano").decided_by == "moderator"
     assert doubts() == set()

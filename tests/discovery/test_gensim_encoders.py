@@ -10,16 +10,15 @@ from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 
 import tagger
-from tagger.encoders import EncoderError
-from tagger.encoders.trained import TRAINED
-from tagger.encoders.wordvectors import WordVectorEncoder
-from tagger.models import EncoderRecord, Job, OutboxEntry
-from tagger.models.store import dump_arrays, load_arrays
-from tagger.pipeline import engine
-from tagger.pipeline.encoding import encoders
-from tagger.pipeline.learning.training import train
-from tagger.pipeline.learning.versions import live_version
+from tagger.embeddings import loading
+from tagger.embeddings.store import dump_arrays, load_arrays
+from tagger.ml.encoders import EncoderError
+from tagger.ml.encoders.trained import TRAINED
+from tagger.ml.encoders.wordvectors import WordVectorEncoder
+from tagger.models import EncoderRecord, Job, ModelVersion, OutboxEntry
+from tagger.tagging import predictor
 from tagger.testing import settle
+from tagger.training.trainer import train
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import ENCODER, WORDS, site_texts
 from tests.hosts.drivers import HOSTS
@@ -56,7 +55,7 @@ def test_a_trained_encoder_gives_the_same_vectors_in_any_order_and_process(name,
 
     (tmp_path / "arrays.npz").write_bytes(dump_arrays(encoder.arrays))
     script = (
-        "import sys, numpy; from tagger.encoders.trained import TRAINED;"
+        "import sys, numpy; from tagger.ml.encoders.trained import TRAINED;"
         "encoder = TRAINED[sys.argv[1]](dict(numpy.load(sys.argv[2])), 'en');"
         "sys.stdout.buffer.write(encoder.encode_tags(sys.argv[3:]).tobytes())"
     )
@@ -114,8 +113,8 @@ def test_they_only_suggest_until_labels_have_calibrated_them(site, configure, gl
             question.tags.add(tags[subject])
     settle()
     train(site.source)
-    encoders._loaded.clear()  # as in another process
-    engine._engines.clear()
+    loading._loaded.clear()  # as in another process
+    predictor._predictors.clear()
     late = site.ask("Volcano eruption with magma and lava")
     settle()
     assert site.names(late) == {"Volcano"}
@@ -132,12 +131,12 @@ def test_a_save_before_the_first_fit_is_tagged_after_it_and_growth_refits(site, 
     settle()
     assert site.states(question) == {"Volcano": "suggested"}
 
-    first = live_version(site.source).encoder_id
+    first = ModelVersion.objects.live(site.source).encoder_id
     train(site.source)
-    assert live_version(site.source).encoder_id == first
+    assert ModelVersion.objects.live(site.source).encoder_id == first
     stock(site, 10, subjects=["Football", "Vaccine"])
     assert {topic["name"] for topic in command(site, "tagger_topics")} == {"Football", "Vaccine"}
-    assert live_version(site.source).encoder_id != first
+    assert ModelVersion.objects.live(site.source).encoder_id != first
 
 
 def test_sources_over_the_same_questions_keep_their_own_encoders(db, configure):

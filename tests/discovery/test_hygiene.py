@@ -1,8 +1,8 @@
 import numpy as np
 from scipy import sparse
 
-from tagger.discovery import hygiene
-from tagger.discovery.meanings import Meanings
+from tagger.ml.discovery import hygiene
+from tagger.ml.discovery.meanings import Meanings
 from tests.discovery.subjects import ENCODER, site_texts
 
 

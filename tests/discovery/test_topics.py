@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from tagger.discovery import atlas
-from tagger.discovery.meanings import Meanings
-from tagger.discovery.phrases import Phrases
-from tagger.discovery.synonyms import synonyms
-from tagger.discovery.topics import survey
+from tagger.ml.discovery import map_layout
+from tagger.ml.discovery.meanings import Meanings
+from tagger.ml.discovery.phrases import Phrases
+from tagger.ml.discovery.synonyms import synonyms
+from tagger.ml.discovery.topics import survey
 from tests.discovery.subjects import ENCODER, WORDS, site_texts, titles
 
 
@@ -132,7 +132,7 @@ def test_synonyms(name, other, same):
 
 def test_the_map_keeps_a_subject_together_and_links_its_words():
     subjects, texts, vectors = site_texts(15)
-    drawn = atlas.draw(texts, vectors, ENCODER.encode_tags, "en")
+    drawn = map_layout.draw(texts, vectors, ENCODER.encode_tags, "en")
     distances = np.linalg.norm(drawn.places[:, None] - drawn.places, axis=2) + np.eye(len(texts)) * 9
     assert [subjects[row] for row in distances.argmin(axis=1)] == subjects
     for (title, body), keywords in zip(texts, drawn.keywords, strict=True):
@@ -142,7 +142,9 @@ def test_the_map_keeps_a_subject_together_and_links_its_words():
 
 @pytest.mark.parametrize("size", [1, 2, 12])
 def test_a_map_of_equal_questions_has_a_place_for_each(size):
-    drawn = atlas.draw([("Same", "")] * size, ENCODER.encode_tags(["Same"] * size), ENCODER.encode_tags, "en")
+    drawn = map_layout.draw(
+        [("Same", "")] * size, ENCODER.encode_tags(["Same"] * size), ENCODER.encode_tags, "en"
+    )
     assert len({tuple(place) for place in drawn.places}) == size
     assert ((drawn.places >= 0) & (drawn.places <= 1)).all()
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tagger.models import Job, Topic
-from tagger.pipeline.queue import jobs
-from tagger.pipeline.vocabulary import records
+from tagger.models import Job, KeywordProposal, MapPoint, Topic
+from tagger.queue import jobs
+from tagger.topics import results
 from tests.admin.moderators import tag_id
 from tests.e2e.conftest import broker, start_worker  # noqa: F401
 from tests.e2e.helpers import wait_for
@@ -26,18 +26,18 @@ def test_a_worker_proposes_only_the_subject_without_a_tag(start_worker):  # noqa
     site.make_tag("Artificial Intelligence")
     site.ask_silently([form.format(name) for form, names in FORMS.items() for name in names.split()])
     start_worker()
-    records.ask_for_keywords(source, tag_id(site, "Artificial Intelligence"), [])
-    for kind in records.JOBS:
+    results.ask_for_keywords(source, tag_id(site, "Artificial Intelligence"), [])
+    for kind in results.JOBS:
         jobs.request(source, kind)
     failed = Job.objects.exclude(error="").values_list("error")
-    wait_for(lambda: failed.all() or not any(records.pending(source, kind) for kind in records.JOBS))
+    wait_for(lambda: failed.all() or not any(jobs.pending(source, kind) for kind in results.JOBS))
     assert not failed.all()
 
-    proposed = records.topics_of(source).filter(status=Topic.Status.PROPOSED)
+    proposed = Topic.objects.of(source).filter(status=Topic.Status.PROPOSED)
     keywords = " ".join(word for topic in proposed for word in topic.keywords)
     assert "lava" in keywords
     assert "chatbot" not in keywords
     assert "AI" not in keywords
-    assert records.points_of(source).count() == 24
-    first = records.keyword_proposals_of(source).get().keywords[0]
+    assert MapPoint.objects.of(source).count() == 24
+    first = KeywordProposal.objects.of(source).get().keywords[0]
     assert first in " ".join(f"{form} {names}" for form, names in list(FORMS.items())[:2])

@@ -1,8 +1,8 @@
 import time
 
-from tagger.pipeline.items import question_keys
-from tagger.pipeline.ledger import Ledger
-from tagger.pipeline.queue import outbox
+from tagger.ledger.ledger import Ledger
+from tagger.ledger.questions import question_keys
+from tagger.models import OutboxEntry
 from tagger.sources import read_texts
 
 TITLES = {
@@ -37,11 +37,11 @@ def has_ended(run):
 def assert_settled(host, *, except_for=()):
     """No question is stale, none is tagged twice, and the ledger matches the links."""
     source, excluded = host.source, [str(question.pk) for question in except_for]
-    wait_for(lambda: not outbox.entries_of(source).exclude(key__in=excluded).exists())
+    wait_for(lambda: not OutboxEntry.objects.of(source).exclude(key__in=excluded).exists())
     keys = [key for key in question_keys(source) if key not in excluded]
     ledger = Ledger(source, keys, lock=False)
     assert ledger.changed_keys() == []
     digests = {key: text.digest for key, text in read_texts(source, keys).found.items()}
-    assert {key: sheet.scored_digest for key, sheet in ledger.sheets.items()} == digests
+    assert {key: question_state.scored_digest for key, question_state in ledger.questions.items()} == digests
     links = source.relation.read(source.db, source.pks(keys))
     assert len(links) == len(set(links))

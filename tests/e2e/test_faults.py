@@ -8,10 +8,9 @@ from django.db import connections
 
 import tagger
 from tagger import tasks
-from tagger.models import Run
-from tagger.pipeline.bulk import runs
-from tagger.pipeline.learning import versions
-from tagger.pipeline.queue import outbox
+from tagger.models import ModelVersion, OutboxEntry, Run
+from tagger.queue import outbox
+from tagger.runs import lifecycle
 from tests.e2e.helpers import TITLES, assert_settled, has_ended, titles, wait_for
 from tests.hosts.desk.models import Article
 from tests.hosts.drivers import HOSTS, stocked
@@ -21,7 +20,7 @@ pytestmark = pytest.mark.e2e
 
 @pytest.fixture
 def desk(start_worker, monkeypatch):
-    monkeypatch.setattr(runs, "BATCH_SIZE", 20)
+    monkeypatch.setattr(lifecycle, "BATCH_SIZE", 20)
     return stocked(HOSTS["text hook"])
 
 
@@ -111,7 +110,7 @@ def test_a_live_save_does_not_wait_for_the_run_on_a_lone_worker(scene):
     question = scene.desk.ask(TITLES["Vaccine"].format(1))
     (scene.folder / "go").touch()
     wait_for(lambda: has_ended(long_run))
-    tagged_at = scene.desk.entries(question).get(state="applied").created_at
+    tagged_at = scene.desk.assignments(question).get(state="applied").created_at
     assert tagged_at < long_run.batches.earliest("finished_at").finished_at
 
 
@@ -138,7 +137,7 @@ def test_bad_questions_hold_up_no_other(desk, start_worker):
     assert all(desk.names(question) for question in good)
     assert "Volcano" in desk.states(huge).keys() & desk.states(large).keys()
     assert tagger.report_of(run).skipped == {"failed": 2}
-    errors = outbox.entries_of(desk.source).values_list("error", flat=True)
+    errors = OutboxEntry.objects.of(desk.source).values_list("error", flat=True)
     assert "ValueError: this text can't be built" in errors.all()
     Article.objects.filter(pk__in=[question.pk for question in bad]).update(content="")
     outbox.retry(desk.source)
@@ -151,9 +150,9 @@ def test_the_download_fails_and_later_works(desk, start_worker, tmp_path, monkey
         patch.setenv("HF_HUB_OFFLINE", "1")
         offline = start_worker(CACHE_DIR=str(tmp_path / "compiled"))
     question = desk.ask(TITLES["Election"].format(60))
-    failure = wait_for(lambda: outbox.entries_of(desk.source).exclude(error="").first())
+    failure = wait_for(lambda: OutboxEntry.objects.of(desk.source).exclude(error="").first())
     assert "Could not load the encoder" in failure.error
-    assert versions.live_version(desk.source) is None
+    assert ModelVersion.objects.live(desk.source) is None
     offline.kill_all()
     start_worker()
     assert_settled(desk)

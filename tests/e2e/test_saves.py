@@ -8,9 +8,9 @@ import pytest
 from django.core.signals import request_finished, request_started
 
 import tagger
-from tagger.pipeline.encoding import encoders
-from tagger.pipeline.learning import versions
-from tagger.pipeline.queue.jobs import on_own_connections
+from tagger.embeddings import loading
+from tagger.models import ModelVersion
+from tagger.queue.jobs import on_own_connections
 from tests.e2e.helpers import TITLES, assert_settled, titles, wait_for
 from tests.hosts.drivers import HOSTS, stocked
 
@@ -27,7 +27,7 @@ def test_a_worker_tags_a_save_as_suggest_said_it_would(site, start_worker):
     promised = {s.name for s in tagger.suggest(title, source=site.source) if s.action == "apply"}
     start_worker(beat=False)
     site.ask("A first save, which makes sure that the worker is up")
-    wait_for(lambda: versions.live_version(site.source))
+    wait_for(lambda: ModelVersion.objects.live(site.source))
     question = site.ask(title)
     assert wait_for(lambda: site.names(question)) == promised == {"Volcano"}
 
@@ -68,10 +68,10 @@ def test_racing_edits_leave_no_question_stale(site, start_worker):
 
 def test_a_web_process_without_the_model_asks_a_worker(site, start_worker, configure, tmp_path, monkeypatch):
     start_worker()
-    wait_for(lambda: versions.live_version(site.source))
+    wait_for(lambda: ModelVersion.objects.live(site.source))
     local = tagger.suggest(TITLES["Vaccine"].format(9), source=site.source)
     configure(CACHE_DIR=tmp_path / "empty")
-    monkeypatch.setattr(encoders, "_loaded", {})
+    monkeypatch.setattr(loading, "_loaded", {})
 
     def in_a_request():
         request_started.send(None)

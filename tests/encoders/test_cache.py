@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tagger import encoders
-from tagger.encoders import EncoderSpec, NotCompiled, loading
-from tagger.encoders.manifest import GRAPH, Manifest, checksums
-from tagger.encoders.transformer import CompiledEncoder, TorchEncoder
+from tagger.ml import encoders
+from tagger.ml.encoders import EncoderSpec, NotCompiled, loading
+from tagger.ml.encoders.manifest import GRAPH, Manifest, checksums
+from tagger.ml.encoders.transformer import CompiledEncoder, TorchEncoder
 
 pytestmark = pytest.mark.e2e
 
@@ -44,7 +44,7 @@ def test_a_damaged_folder_is_compiled_again(tmp_path, compiler, name):
         file.seek(path.stat().st_size // 2)
         file.write(b"\xff" * 8)
     with pytest.raises(NotCompiled):
-        encoders.load(SPEC, cache=tmp_path, wait=False)
+        encoders.load(SPEC, cache=tmp_path, allow_compile=False)
     assert (encoders.load(SPEC, cache=tmp_path).encode_tags(["Oil"]) == expected).all()
 
 

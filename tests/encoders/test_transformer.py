@@ -11,9 +11,9 @@ from sentence_transformers import SentenceTransformer
 
 import questions
 import tagger
-from tagger import encoders
-from tagger.encoders import EncoderError, EncoderSpec, NotCompiled
-from tagger.encoders.transformer import TorchEncoder
+from tagger.ml import encoders
+from tagger.ml.encoders import EncoderError, EncoderSpec, NotCompiled
+from tagger.ml.encoders.transformer import TorchEncoder
 from tests.hosts.drivers import HOSTS, stocked
 
 pytestmark = pytest.mark.e2e
@@ -58,7 +58,7 @@ def test_other_languages_and_gibberish_are_unreadable(english):
 
 def test_a_compiled_model_starts_without_torch(english):
     code = (
-        "import os, sys; from tagger.encoders import *;"
+        "import os, sys; from tagger.ml.encoders import *;"
         f"load({ENGLISH!r}, wait=False).encode_tags(['a']);"
         "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
@@ -76,7 +76,7 @@ def test_a_folder_with_prompts_runs_alike_compiled_and_on_torch(tmp_path):
     original.float().save(str(folder))
     spec = EncoderSpec(str(folder), 64)
     with pytest.raises(NotCompiled):
-        encoders.load(spec, cache=tmp_path, wait=False)
+        encoders.load(spec, cache=tmp_path, allow_compile=False)
     compiled = encoders.load(spec, cache=tmp_path)
     plain = encoders.load(spec, cache=tmp_path, device="cpu:0")
     assert isinstance(plain, TorchEncoder)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from tagger.evaluation import baselines, metrics
-from tagger.evaluation.predictions import LISTED, Outcomes
-from tagger.scoring import Labels
+from tagger.ml.evaluation import baselines, metrics
+from tagger.ml.evaluation.predictions import LISTED, Outcomes
+from tagger.ml.scoring import Labels
 
 LEARNED = [baselines.tfidf_linear, baselines.random_forest]
 
@@ -14,7 +14,7 @@ def task_of(tag_count, past=240):
     topics = np.arange(past + 48) % tag_count
     names = np.eye(tag_count, 32, dtype=np.float32)
     vectors = names[topics] + np.random.default_rng(0).normal(0, 0.02, (len(topics), 32)).astype(np.float32)
-    sample = baselines.Sample(vectors, baselines.count_words((f"about topic{t}" for t in topics), "en"))
+    sample = baselines.Features(vectors, baselines.count_words((f"about topic{t}" for t in topics), "en"))
     labels = Labels(sparse.eye(tag_count, dtype=np.int8).tocsr()[topics], np.full(len(topics), tag_count))
     return baselines.Task(sample[:past], labels[:past], sample[past:], np.arange(tag_count), names), labels[
         past:
@@ -22,7 +22,7 @@ def task_of(tag_count, past=240):
 
 
 def figures(baseline, task, labels):
-    return metrics.figures(Outcomes.judge(baselines.predict(baseline, task), labels), 0.9)
+    return metrics.figures(Outcomes.against(baselines.predict(baseline, task), labels), 0.9)
 
 
 @pytest.mark.parametrize("tag_count", [1, 3, 24])

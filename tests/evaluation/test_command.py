@@ -8,10 +8,10 @@ from django.db import connections
 
 import tagger
 from questions.models import Question
-from tagger.evaluation.predictions import APPLIED
+from tagger.ml.evaluation.predictions import APPLIED
 from tagger.models import Assignment, Decision, ModelVersion
-from tagger.pipeline.learning.evaluating import replay
-from tagger.pipeline.learning.history import read_history
+from tagger.training.evaluation import replay
+from tagger.training.time_split import split_by_time
 from tests.hosts.drivers import HOSTS, TOPICS
 
 pytestmark = pytest.mark.django_db
@@ -76,7 +76,7 @@ def test_the_split_follows_time_and_nothing_later_reaches_training():
     for age, question in enumerate([late, *questions, early]):
         created = datetime(2024, 3, 1, tzinfo=UTC) - timedelta(days=age)
         Question.objects.filter(pk=question.pk).update(created=created)
-    history = read_history(SITE.source)
+    history = split_by_time(SITE.source)
     assert history.test_keys == [str(question.pk) for question in questions[11::-1]]
     assert len(history.unlabelled) == 1
 
@@ -84,19 +84,19 @@ def test_the_split_follows_time_and_nothing_later_reaches_training():
     for question in questions[:12]:
         tagger.accept(question, "Football")
         tagger.reject(question, "Bitcoin")
-    assert replay(read_history(SITE.source), history.cut).scores.tolist() == predicted.scores.tolist()
+    assert replay(split_by_time(SITE.source), history.cut).scores.tolist() == predicted.scores.tolist()
 
 
 def test_key_order_is_numeric_and_is_pointed_out():
     host = HOSTS["taggit"]
     questions = stock(host, 120)
-    assert read_history(host.source).test_keys == [str(question.pk) for question in questions[84:]]
+    assert split_by_time(host.source).test_keys == [str(question.pk) for question in questions[84:]]
     assert any("key order" in note for note in evaluate(host)["notes"])
 
 
 def test_confidences_are_those_of_a_live_model_with_the_same_history():
     questions = stock(SITE)
-    predicted = replay(read_history(SITE.source), 28)
+    predicted = replay(split_by_time(SITE.source), 28)
     Question.objects.filter(pk__in=[question.pk for question in questions[28:]]).delete()
     tagger.train(SITE.source)
     live = tagger.suggest(questions[28].title, source=SITE.source)
@@ -107,7 +107,7 @@ def test_max_tags_and_each_tags_settings_count(configure):
     configure(APPLY_THRESHOLD=0.0001, MODE="shadow")
     host = HOSTS["projects"]
     stock(host, 160, TOPICS)
-    history = read_history(host.source)
+    history = split_by_time(host.source)
     predicted = replay(history, history.cut)
     assert (predicted.levels > 0).sum() > (predicted.levels == APPLIED).sum() == 3 * len(history.test_keys)
 

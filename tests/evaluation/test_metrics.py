@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn import metrics as reference
 
-from tagger.evaluation import metrics, thresholds
-from tagger.evaluation.mistakes import Mistakes
-from tagger.evaluation.predictions import Outcomes, Predictions, count_known
-from tagger.evaluation.results import Confusion
-from tagger.scoring import IGNORED, NEGATIVE, POSITIVE, Labels
+from tagger.ml.evaluation import metrics, thresholds
+from tagger.ml.evaluation.mistakes import Mistakes
+from tagger.ml.evaluation.predictions import Outcomes, Predictions, count_known
+from tagger.ml.evaluation.results import Confusion
+from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Labels
 
 TAGS = 7
 
@@ -23,7 +23,7 @@ def outcomes_of(scores, marks, known_tags=None, listed=TAGS):
         for tag in np.argsort(-own, kind="stable")[:listed]
     ]
     known_tags = np.full(len(marks), marks.shape[1]) if known_tags is None else known_tags
-    return Outcomes.judge(Predictions.of(pairs), Labels(sparse.csr_matrix(marks), known_tags))
+    return Outcomes.against(Predictions.of(pairs), Labels(sparse.csr_matrix(marks), known_tags))
 
 
 @settings(max_examples=25)

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.files import Vocabulary, names_cell, spreadsheet_cell
+from questions.transfer.export import names_cell
+from questions.transfer.tag_names import TagNames
+from tagger.files import spreadsheet_cell
 from tagger.files.cells import from_spreadsheet_cell, names, one_line
 from tagger.files.errors import CellError
 
@@ -65,7 +67,7 @@ def test_a_guarded_cell_is_no_formula_and_reads_back(value):
 
 
 def test_names_match_whatever_their_case_spacing_or_typography():
-    vocabulary = Vocabulary([("Women's football", 1), ("Open AI", 2), ("OpenAI", 3)])
+    vocabulary = TagNames([("Women's football", 1), ("Open AI", 2), ("OpenAI", 3)])
     assert vocabulary.same(" WOMEN’S\xa0 Ｆootball") == 1
     assert (vocabulary.same("women'sfootball"), vocabulary.closest("women'sfootball")) == (None, 1)
     assert [vocabulary.closest(name) for name in ("open ai", "openai", "other")] == [2, 3, None]

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from django import forms
+from django.db import connections
 from django.utils.text import slugify
 from taggit.utils import edit_string_for_tags
 
@@ -74,13 +75,13 @@ class Host:
         assert len(names) == len(set(names)), "tagged twice"
         return set(names)
 
-    def entries(self, question):
+    def assignments(self, question):
         rows = Assignment.objects.using(self.source.db)
-        return rows.filter(source=self.source.name, item__key=str(question.pk))
+        return rows.filter(source=self.source.name, question__key=str(question.pk))
 
     def states(self, question):
-        current = self.entries(question).filter(tag__key__in=[str(tag.pk) for tag in self.source.tags()])
-        return dict(current.exclude(state="none", lost="").values_list("tag__name", "state"))
+        current = self.assignments(question).filter(tag__key__in=[str(tag.pk) for tag in self.source.tags()])
+        return dict(current.exclude(state="none", state_before_unlink="").values_list("tag__name", "state"))
 
     def open_form(self, question=None, offering=None):
         """Returns a function that submits the form as it was opened, with these tags ticked."""
@@ -124,3 +125,9 @@ def stocked(host):
     for name in TOPICS:
         host.make_tag(name)
     return host
+
+
+def execute(db, statement, params=()):
+    with connections[db].cursor() as cursor:
+        cursor.execute(statement, params)
+        return cursor.fetchall() if cursor.description else []

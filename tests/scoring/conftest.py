@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from tagger.scoring import POSITIVE, Labels, Questions, Scorer, Tag, all_phrases, fit, pack_terms
-from tagger.text.words import split
+from tagger.ml.scoring import POSITIVE, Labels, Questions, Scorer, Tag, all_phrases, fit, pack_terms
+from tagger.ml.text.words import split
 
 SUBJECTS = {
     "Elections": "ballot candidate voters senate turnout primary",

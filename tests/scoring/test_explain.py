@@ -1,4 +1,4 @@
-from tagger.scoring import Tag
+from tagger.ml.scoring import Tag
 
 
 def weighed(scorer, title, body, tag):

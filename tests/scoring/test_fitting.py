@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagger.scoring import APPLY_THRESHOLD, IGNORED, NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Tag
+from tagger.ml.scoring import APPLY_THRESHOLD, IGNORED, NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Tag
 
 DESK = Tag("desk", "Desk 7")  # a name that says nothing
 

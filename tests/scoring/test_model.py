@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from tagger.scoring import Model, Tag
+from tagger.ml.scoring import Model, Tag
 
 
 def test_a_stored_model_scores_exactly_like_the_fitted_one(world, model):
@@ -28,7 +28,5 @@ def test_another_format_is_refused(model):
 
 
 def test_importing_the_package_is_light():
-    code = (
-        "import sys, tagger.scoring; sys.exit(bool({'sklearn', 'torch', 'onnxruntime'} & set(sys.modules)))"
-    )
+    code = "import sys, tagger.ml.scoring; sys.exit(bool({'sklearn', 'torch', 'onnxruntime'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

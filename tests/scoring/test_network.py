@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tagger.scoring.network import blend, shipped_prior
+from tagger.ml.scoring.network import blend, shipped_prior
 
 
 def random_features(*networks):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tagger.scoring import IGNORED, NEGATIVE, POSITIVE, Scores, held_out_loss, pick_varied, teaching_value
+from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Scores, held_out_loss, pick_varied, teaching_value
 
 
 def scores(*rows):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tagger.scoring import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Questions, Scorer, Tag
+from tagger.ml.scoring import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Questions, Scorer, Tag
 
 
 def assert_applies_only_the_subject(table):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tagger.scoring import Questions, pack_terms
-from tagger.scoring.lexicon import Lexicon
-from tagger.scoring.terms import MAX_BODY_WORDS, TERMS_VERSION, Terms
+from tagger.ml.scoring import Questions, pack_terms
+from tagger.ml.scoring.lexicon import Lexicon
+from tagger.ml.scoring.terms import MAX_BODY_WORDS, TERMS_VERSION, Terms
 
 
 def test_stored_terms_keep_their_format():

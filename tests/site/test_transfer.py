@@ -8,8 +8,7 @@ from django.core.management import CommandError, call_command
 import tagger
 from questions.management.commands.demo import DEMO
 from questions.models import Question, Tag
-from questions.transfer import common
-from tagger.discovery.audit import FEWEST_QUESTIONS
+from tagger.ml.discovery.audit import FEWEST_QUESTIONS
 from tagger.models import TagProfile
 from tests.hosts.drivers import HOSTS
 
@@ -130,7 +129,7 @@ def test_names_match_the_vocabulary_and_unknown_ones_join_it(run):
     ],
 )
 def test_a_bad_row_names_its_line_and_nothing_is_imported(run, monkeypatch, bad, cause):
-    monkeypatch.setattr(common, "BATCH_SIZE", 2)
+    monkeypatch.setattr("questions.transfer.questions.BATCH_SIZE", 2)
     good = [{"id": str(number), "title": "Fine", "tags": ["New"]} for number in range(5)]
     with pytest.raises(CommandError, match=f"line 6: .*{cause}"):
         run("import_questions", [*good, bad])

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tagger.scoring import pack_terms
-from tagger.text.cleanup import MAX_BODY_CHARACTERS, clean
-from tagger.text.words import words
+from tagger.ml.scoring import pack_terms
+from tagger.ml.text.cleanup import MAX_BODY_CHARACTERS, clean
+from tagger.ml.text.words import words
 
 
 @pytest.mark.parametrize(

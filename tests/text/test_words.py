@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.text.words import split, stem, words
+from tagger.ml.text.words import split, stem, words
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,5 @@ def test_spans_point_at_the_words_that_split_finds(text):
 
 
 def test_the_segmenter_loads_only_when_needed():
-    code = (
-        "import sys; from tagger.text.words import split; split('déjà vu'); sys.exit('icu4py' in sys.modules)"
-    )
+    code = "import sys; from tagger.ml.text.words import split; split('déjà vu'); sys.exit('icu4py' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

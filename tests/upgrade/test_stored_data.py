@@ -9,7 +9,7 @@ from django.db import connection, transaction
 
 import tagger
 from questions.models import Question
-from tagger.models import Decision, Item, ModelVersion, Run, TagProfile, Topic
+from tagger.models import Decision, ModelVersion, QuestionRecord, Run, TagProfile, Topic
 from tagger.testing import settle
 from tests.admin.moderators import Admin, make_user
 from tests.hosts.drivers import HOSTS
@@ -27,7 +27,7 @@ def upgraded(transactional_db, configure):
             cursor.execute("DELETE FROM tagger_sourcestate")
             cursor.execute(statements)
     finally:
-        call_command("migrate", "tagger", verbosity=0)
+        call_command("migrate", verbosity=0)
     return {question.public_id: question for question in Question.objects.all()}
 
 
@@ -61,7 +61,9 @@ def test_a_database_of_the_first_release_migrates_and_works(upgraded):
     assert SITE.names(upgraded["queued"]) == {"Volcano"}
 
     # Only the author's set stops counting against other tags, and the tag that it lost comes back.
-    complete = set(Item.objects.filter(complete_through__isnull=False).values_list("key", flat=True))
+    complete = set(
+        QuestionRecord.objects.filter(complete_through__isnull=False).values_list("key", flat=True)
+    )
     assert complete == {
         str(question.pk) for name, question in upgraded.items() if name.startswith("imported")
     }
@@ -83,7 +85,7 @@ def test_a_database_of_the_first_release_migrates_and_works(upgraded):
     assert SITE.names(upgraded["run0"]) == {"Volcano"}
     for run in (bulk, retag):
         tagger.undo(run, inline=True)
-    tagger.undo(Decision.objects.get(item__key=upgraded["accepted"].pk))
+    tagger.undo(Decision.objects.get(question__key=upgraded["accepted"].pk))
     assert [states(name) for name in ("run0", "bulk", "accepted")] == [
         {},
         {"Vaccine": "suggested"},
@@ -99,4 +101,4 @@ def test_the_app_can_be_removed_and_leaves_the_hosts_links(upgraded):
         call_command("migrate", "tagger", "zero", verbosity=0)
         assert Question.tags.through.objects.count() == links
     finally:
-        call_command("migrate", "tagger", verbosity=0)
+        call_command("migrate", verbosity=0)

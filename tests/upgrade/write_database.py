@@ -10,14 +10,14 @@ from pathlib import Path
 
 from django.core.management import call_command
 from django.test import override_settings
+from tagger.pipeline.bulk import runs
+from tagger.pipeline.vocabulary import settling
 
 import tagger
 from localservices.programs import program
 from questions.forms import QuestionForm
 from questions.models import Question, Tag
 from tagger.models import Assignment, Topic
-from tagger.pipeline.bulk import runs
-from tagger.pipeline.vocabulary import settling
 from tagger.sources import get_source
 from tagger.testing import SETTINGS, settle
 

@@ -1,1 +1,0 @@
-from tests.pipeline.conftest import forum, host, site  # noqa: F401

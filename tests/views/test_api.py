@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 
 import tagger
-from tagger.encoders import EncoderError
+from tagger.ml.encoders import EncoderError
 from tagger.views.protocol import MAX_REQUEST_BYTES
 from tests.admin.moderators import ask, make_user
 from tests.hosts.drivers import HOSTS, stocked
@@ -59,7 +59,7 @@ def test_a_missing_encoder_is_a_503_that_names_no_path(site, monkeypatch):
     def fail(source):
         raise EncoderError("/private/folder")
 
-    monkeypatch.setattr("tagger.pipeline.moderation.authoring.reading_engine", fail)
+    monkeypatch.setattr("tagger.tagging.drafts.read_only_predictor", fail)
     response = Api(site).post("suggest", title="Volcano")
     assert response.status_code == 503
     assert "private" not in response.text
@@ -92,7 +92,7 @@ def test_overruling_a_person_takes_naming_their_decision(site):
 
 
 def test_the_list_comes_in_pages(site, monkeypatch):
-    monkeypatch.setattr("tagger.pipeline.moderation.listing.PAGE", 2)
+    monkeypatch.setattr("tagger.review.filters.PAGE", 2)
     ask(site, "One", dict.fromkeys(["Volcano", "Bitcoin", "Football"], "suggested"))
     api = Api(site, "view_assignment")
     first = api.list().json()
@@ -129,7 +129,7 @@ def test_it_needs_a_user_a_permission_and_the_csrf_token(site, settings):
 def test_each_user_has_an_allowance_a_minute(site, configure, monkeypatch):
     configure(API_REQUESTS_PER_MINUTE=2)
     clock = type("Clock", (), {"now": 6015, "time": lambda self: self.now})()
-    monkeypatch.setattr("tagger.pipeline.moderation.rate.time", clock)
+    monkeypatch.setattr("tagger.views.protocol.time", clock)
     api = Api(site)
     responses = [api.post("suggest") for _ in range(3)]
     assert [response.status_code for response in responses] == [200, 200, 429]

@@ -1,14 +1,9 @@
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import TypeVar
 
 from django.db import connection
 from django.db.models import CharField, Model
 
 from tagger.files import FileError
-
-Item = TypeVar("Item")
 
 BATCH_SIZE = 2_000
 
@@ -21,12 +16,6 @@ class Tally:
 
     def __str__(self) -> str:
         return f"{self.added:,} added, {self.changed:,} changed, {self.known:,} already here"
-
-
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH_SIZE)):
-        yield batch
 
 
 def wait_for_other_imports() -> None:

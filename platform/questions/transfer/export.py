@@ -3,14 +3,14 @@
 import csv
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import time
 from typing import Any, Protocol
 
 import tagger
 from questions.models import Question, Tag
 from questions.transfer.common import BATCH_SIZE
-from tagger.files import names_cell, spreadsheet_cell
+from tagger.files import cells, spreadsheet_cell
 
 COLUMNS = ["id", "title", "body", "tags", "machine_tags", "rejected_tags", "created", "closes"]
 
@@ -60,5 +60,11 @@ def write_csv(rows: Iterable[Row], output: Output) -> None:
     writer = csv.writer(output)
     output.write("\ufeff" + ",".join(COLUMNS) + "\r\n")  # Excel reads UTF-8 only after this mark
     for row in rows:
-        cells = (names_cell(value) if isinstance(value, list) else value or "" for value in row.values())
-        writer.writerow(map(spreadsheet_cell, cells))
+        values = (names_cell(value) if isinstance(value, list) else value or "" for value in row.values())
+        writer.writerow(map(spreadsheet_cell, values))
+
+
+def names_cell(names: Sequence[str]) -> str:
+    """One cell that reads back as exactly these names."""
+    is_plain = not any(name in cells.NO_VALUE or set(name) & set(cells.SEPARATORS + '"[{<') for name in names)
+    return "|".join(names) if is_plain else json.dumps(list(names), ensure_ascii=False)

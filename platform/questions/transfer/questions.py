@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from django.db import connection, transaction
 from django.utils import timezone
+from more_itertools import chunked
 
 import tagger
 from questions.models import Question, Tag
-from questions.transfer.common import BATCH_SIZE, Tally, batches, check_length, wait_for_other_imports
-from tagger.files import FileError, QuestionRow, Vocabulary
+from questions.transfer.common import BATCH_SIZE, Tally, check_length, wait_for_other_imports
+from questions.transfer.tag_names import TagNames
+from tagger.files import FileError, QuestionRow
 
 IMPORTED_FIELDS = ["title", "body", "closes", "created"]
 
@@ -19,17 +21,17 @@ class QuestionImport:
     def __init__(self) -> None:
         self.tally = Tally()
         self.new_tags: list[str] = []
-        self._vocabulary: Vocabulary[int] = Vocabulary()
+        self._names: TagNames[int] = TagNames()
         self._started = timezone.now()
 
     def is_tag(self, name: str) -> bool:
-        return self._vocabulary.closest(name) is not None
+        return self._names.closest(name) is not None
 
     def run(self, rows: Iterable[QuestionRow]) -> None:
         with transaction.atomic():
             wait_for_other_imports()
-            self._vocabulary = Vocabulary(Tag.objects.values_list("name", "pk"))
-            for batch in batches(_identified(rows)):
+            self._names = TagNames(Tag.objects.values_list("name", "pk"))
+            for batch in chunked(_identified(rows), BATCH_SIZE):
                 self._write(batch)
         if self.tally.added >= BATCH_SIZE:  # the next command shouldn't be planned for empty tables
             with connection.cursor() as cursor:
@@ -72,10 +74,10 @@ class QuestionImport:
         tagger.import_tags(Question, people=people, machine=machine, rejected=rejected)
 
     def _tag_id(self, name: str, place: str) -> int:
-        if (pk := self._vocabulary.closest(name)) is None:
+        if (pk := self._names.closest(name)) is None:
             check_length(name, Tag, "name", place)
             pk = Tag.objects.create(name=name).pk
-            self._vocabulary.add(name, pk)
+            self._names.add(name, pk)
             self.new_tags.append(name)
         return pk
 

@@ -6,21 +6,22 @@ from django.db import transaction
 import tagger
 from questions.models import Tag
 from questions.transfer.common import Tally, check_length, wait_for_other_imports
-from tagger.files import FileError, TagRow, Vocabulary
+from questions.transfer.tag_names import TagNames
+from tagger.files import FileError, TagRow
 
 
 @transaction.atomic
 def import_tags(rows: Iterable[TagRow]) -> Tally:
     """Add the tags that are new. For the others, change only what the file has a column for."""
     wait_for_other_imports()
-    vocabulary = Vocabulary((tag.name, tag) for tag in Tag.objects.all())
+    names = TagNames((tag.name, tag) for tag in Tag.objects.all())
     tally = Tally()
     for row in rows:
         check_length(row.name, Tag, "name", row.place)
-        tag = vocabulary.same(row.name)
+        tag = names.same(row.name)
         if tag is None:
             tag = Tag.objects.create(name=row.name, description=row.description or "")
-            vocabulary.add(tag.name, tag)
+            names.add(tag.name, tag)
             tally.added += 1
         elif row.description not in (None, tag.description):
             tag.description = row.description or ""

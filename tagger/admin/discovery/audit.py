@@ -8,10 +8,10 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page, route
+from tagger.ledger.rules import LINKED
 from tagger.models import TagFinding, TagProfile
-from tagger.pipeline.rules import LINKED
-from tagger.pipeline.vocabulary import records
-from tagger.pipeline.vocabulary.findings import open_findings
+from tagger.queue import jobs
+from tagger.topics import results
 
 LABELS_SHOWN, TAGS_SHOWN = 15, 100
 Kind = TagFinding.Kind
@@ -19,11 +19,11 @@ Kind = TagFinding.Kind
 
 @route(TagProfile, "audit/", "view_tagprofile", tab=_("Audit"), order=80)
 def audit(page: Page) -> HttpResponse:
-    viewer, tags = page.viewer, page.catalog.by_id
-    doubted = viewer.narrow(open_findings(page.source)).exclude(tag__in=viewer.former_tags)
-    first = list(doubted.select_related("item")[:LABELS_SHOWN])
-    titles = viewer.titles(finding.item.key for finding in first)
-    uses = dict(viewer.entries().filter(state__in=LINKED).values_list("tag").annotate(Count("pk")))
+    viewer, tags = page.viewer, page.vocabulary.by_id
+    doubted = viewer.findings()
+    first = list(doubted.select_related("question")[:LABELS_SHOWN])
+    titles = viewer.titles(finding.question.key for finding in first)
+    uses = dict(viewer.assignments().filter(state__in=LINKED).values_list("tag").annotate(Count("pk")))
     flaws = [
         (
             flaw,
@@ -32,7 +32,7 @@ def audit(page: Page) -> HttpResponse:
             tags.get(flaw.other_id or 0),
             uses.get(flaw.other_id, 0),
         )
-        for flaw in records.tag_findings_of(page.source).filter(dismissed=False).order_by("-strength", "pk")
+        for flaw in TagFinding.objects.of(page.source).filter(dismissed=False).order_by("-strength", "pk")
         if flaw.tag_id in tags and (flaw.other_id is None or flaw.other_id in tags)
         if not (flaw.kind == Kind.UNUSED and flaw.tag_id in uses)
     ]
@@ -46,15 +46,15 @@ def audit(page: Page) -> HttpResponse:
     return page.render(
         "discovery/audit.html",
         _("Audit"),
-        job=records.pending(page.source, records.AUDIT),
-        last=records.last_audit(page.source),
+        job=jobs.pending(page.source, jobs.AUDIT),
+        last=results.last_audit(page.source),
         counts=dict(doubted.order_by().values_list("kind").annotate(Count("pk"))),
-        labels=[(f, tags.get(f.tag_id), titles[f.item.key]) for f in first if f.item.key in titles],
+        labels=[(f, tags.get(f.tag_id), titles[f.question.key]) for f in first if f.question.key in titles],
         sections=[(title, len(rows), rows[:TAGS_SHOWN]) for title, rows in grouped],
     )
 
 
 @route(TagProfile, "audit/<int:finding_id>/dismiss/", "change_tagprofile", methods=("POST",))
 def audit_dismiss(page: Page, finding_id: int) -> HttpResponse:
-    records.tag_findings_of(page.source).filter(pk=finding_id).update(dismissed=True)
+    TagFinding.objects.of(page.source).filter(pk=finding_id).update(dismissed=True)
     return page.redirect("audit", message=gettext("No audit will report that again."))

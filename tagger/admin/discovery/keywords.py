@@ -9,11 +9,11 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse, HttpResponseBadRequest
 
 from tagger.admin.pages import Page, route, tag_sections
-from tagger.models import TagProfile
+from tagger.ledger.vocabulary import VocabularyTag
+from tagger.models import KeywordProposal, TagProfile
 from tagger.models.tags import validate_keywords
-from tagger.pipeline.catalog import Tag
-from tagger.pipeline.queue import jobs
-from tagger.pipeline.vocabulary import records, showing
+from tagger.queue import jobs
+from tagger.topics import results, topic_queries
 
 
 @route(TagProfile, "<int:tag_id>/keywords/", "change_tagprofile", methods=("GET", "POST"))
@@ -26,23 +26,23 @@ def tag_keywords(page: Page, tag_id: int) -> HttpResponse:
             validate_keywords(seeds)
         except ValidationError as error:
             return HttpResponseBadRequest(" ".join(error.messages), content_type="text/plain; charset=utf-8")
-        records.ask_for_keywords(page.source, tag.id, seeds)
-        jobs.request(page.source, records.KEYWORDS)
+        results.ask_for_keywords(page.source, tag.id, seeds)
+        jobs.request(page.source, jobs.KEYWORDS)
     return HttpResponse(_proposals(page, tag))
 
 
-def _section(page: Page, tag: Tag) -> str:
+def _section(page: Page, tag: VocabularyTag) -> str:
     if not page.may("change_tagprofile"):
         return ""
     return page.fragment("discovery/keywords.html", tag=tag, proposals=_proposals(page, tag))
 
 
-def _proposals(page: Page, tag: Tag) -> str:
-    proposal = records.keyword_proposals_of(page.source).filter(tag=tag.id).first()
-    job = records.pending(page.source, records.KEYWORDS) if proposal and proposal.keywords is None else None
+def _proposals(page: Page, tag: VocabularyTag) -> str:
+    proposal = KeywordProposal.objects.of(page.source).filter(tag=tag.id).first()
+    job = jobs.pending(page.source, jobs.KEYWORDS) if proposal and proposal.keywords is None else None
     words = None
     if proposal and proposal.keywords is not None:
-        (hidden,) = showing.hidden_words(page.viewer, [proposal.witnesses])
+        (hidden,) = topic_queries.hidden_words(page.viewer, [proposal.witnesses])
         known = {word.casefold() for word in tag.keywords + tag.negative_keywords}
         words = [word for word in proposal.keywords if word not in hidden and word.casefold() not in known]
     return page.fragment("discovery/keyword_boxes.html", job=job, words=words, is_answered=words is not None)

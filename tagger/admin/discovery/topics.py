@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import date
 from typing import NamedTuple
 
 from django import forms
@@ -14,13 +13,13 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin import runs
 from tagger.admin.pages import Page, route
-from tagger.models import TagProfile, Topic
+from tagger.ledger.decisions import Refused
+from tagger.ledger.vocabulary import VocabularyTag
+from tagger.models import MapPoint, TagProfile, Topic
 from tagger.models.tags import MAX_KEYWORD_LENGTH
-from tagger.pipeline.catalog import Tag
-from tagger.pipeline.decisions import Refused
-from tagger.pipeline.vocabulary import charting, records, settling, showing
+from tagger.queue import jobs
+from tagger.topics import map_data, results, topic_actions, topic_queries
 
-BAR_STEP, BAR_HEIGHT = 10, 32
 QUESTIONS_LISTED = 100
 
 
@@ -30,39 +29,30 @@ class SettleForm(forms.Form):
     into = forms.CharField(required=False)
 
 
-class Bar(NamedTuple):
-    start: date
-    questions: int
-    x: int
-    y: int
-    height: int
-
-
-class Card(NamedTuple):
-    shown: showing.Shown
+class TopicCard(NamedTuple):
+    shown: topic_queries.VisibleTopic
     examples: list[tuple[str, str]]
-    bars: list[Bar]
-    growth: float | None
+    growth: topic_queries.Growth
 
 
 @route(TagProfile, "topics/", "view_tagprofile", tab=_("Topics"), order=60)
 def topics(page: Page) -> HttpResponse:
     viewer = page.viewer
-    current = showing.show(viewer, showing.current_topics(viewer))
-    matches = showing.compare(viewer, current)
-    dismissed = records.topics_of(page.source).filter(status=Topic.Status.DISMISSED).order_by("-pk")
+    current = topic_queries.show(viewer, topic_queries.current_topics(viewer))
+    matches = topic_queries.compare(viewer, current)
+    dismissed = Topic.objects.of(page.source).filter(status=Topic.Status.DISMISSED).order_by("-pk")
     # A restored topic may be from an earlier search, and so have no rank.
-    restored = records.topics_of(page.source).filter(status=Topic.Status.PROPOSED, rank=None).order_by("pk")
+    restored = Topic.objects.of(page.source).filter(status=Topic.Status.PROPOSED, rank=None).order_by("pk")
     proposed = [each for each in current if each.topic.status == Topic.Status.PROPOSED]
     return page.render(
         "discovery/topics.html",
         _("Topics"),
-        job=records.pending(page.source, records.TOPICS),
-        cards=_cards(page, [*showing.show(viewer, restored), *proposed], current),
+        job=jobs.pending(page.source, jobs.TOPICS),
+        cards=_cards(page, [*topic_queries.show(viewer, restored), *proposed], current),
         compared=[(each, matches[each.topic.pk]) for each in sorted(current, key=lambda each: -each.size)],
-        dismissed=showing.show(viewer, dismissed),
+        dismissed=topic_queries.show(viewer, dismissed),
         may_create=_may_create(page),
-        most=records.MAX_TOPICS,
+        most=results.MAX_TOPICS,
     )
 
 
@@ -72,7 +62,10 @@ def topic(page: Page, topic_id: int) -> HttpResponse:
     if shown is None:
         raise Http404
     (card,) = _cards(
-        page, [shown], showing.show(page.viewer, showing.current_topics(page.viewer)), QUESTIONS_LISTED
+        page,
+        [shown],
+        topic_queries.show(page.viewer, topic_queries.current_topics(page.viewer)),
+        QUESTIONS_LISTED,
     )
     return page.render(
         "discovery/topic.html", shown.name, tab="topics", card=card, may_create=_may_create(page)
@@ -90,8 +83,8 @@ def topic_settle(page: Page, topic_id: int) -> HttpResponse:
         return page.redirect("topics")
     if not page.may("add_run"):
         return page.redirect("tag", tag.id, edited=1)
-    merged = records.topics_of(page.source).filter(pk=topic_id, status=Topic.Status.MERGED)
-    members = showing.members_of(page.viewer, merged).values_list("item__key", flat=True)
+    merged = Topic.objects.of(page.source).filter(pk=topic_id, status=Topic.Status.MERGED)
+    members = topic_queries.members_of(page.viewer, merged).values_list("question__key", flat=True)
     return runs.start(page, page.viewer.questions(), "", dry_run=True, tags=[tag], topic=members)
 
 
@@ -100,17 +93,17 @@ def topic_map(page: Page) -> HttpResponse:
     return page.render(
         "discovery/map.html",
         _("Map"),
-        job=records.pending(page.source, records.MAP),
-        count=page.viewer.narrow(records.points_of(page.source)).count(),
+        job=jobs.pending(page.source, jobs.MAP),
+        count=page.viewer.narrow(MapPoint.objects.of(page.source)).count(),
     )
 
 
 @route(TagProfile, "map/points/", "view_tagprofile")
 def topic_map_points(page: Page) -> JsonResponse:
-    return JsonResponse(charting.map_of(page.viewer), json_dumps_params={"ensure_ascii": False})
+    return JsonResponse(map_data.map_of(page.viewer), json_dumps_params={"ensure_ascii": False})
 
 
-def _settle(page: Page, topic_id: int) -> Tag | None:
+def _settle(page: Page, topic_id: int) -> VocabularyTag | None:
     """Returns the tag that may now fit more questions."""
     source, user = page.source, page.request.user
     form, shown = SettleForm(page.request.POST), _find(page, topic_id)
@@ -123,29 +116,31 @@ def _settle(page: Page, topic_id: int) -> Tag | None:
     if action == "create":
         if not _may_create(page):
             raise PermissionDenied
-        tag = settling.create_tag(source, topic_id, name, shown.keywords, user)
+        tag = topic_actions.create_tag(source, topic_id, name, shown.keywords, user)
         message = gettext("“%(name)s” is a tag now. No question has it until you backfill.")
     elif action == "merge":
         try:
-            tag = page.catalog.find(form.cleaned_data["into"])
+            tag = page.vocabulary.find(form.cleaned_data["into"])
         except LookupError as error:
             raise Refused(gettext("Name the tag to merge the topic into.")) from error
-        settling.merge_into(source, topic_id, tag, name, user)
+        topic_actions.merge_into(source, topic_id, tag, name, user)
         message = gettext(
             "“%(name)s” is one of the tag's keywords now. The topic's questions get the tag once this is run."
         )
     elif action == "dismiss":
-        settling.dismiss(source, topic_id, user)
+        topic_actions.dismiss(source, topic_id, user)
         message = gettext("“%(name)s” won't be proposed again.")
     else:
-        settling.restore(source, topic_id)
+        topic_actions.restore(source, topic_id)
         message = gettext("“%(name)s” is proposed again.")
     messages.success(page.request, message % {"name": name})
     return tag
 
 
-def _find(page: Page, topic_id: int) -> showing.Shown | None:
-    return next(iter(showing.show(page.viewer, records.topics_of(page.source).filter(pk=topic_id))), None)
+def _find(page: Page, topic_id: int) -> topic_queries.VisibleTopic | None:
+    return next(
+        iter(topic_queries.show(page.viewer, Topic.objects.of(page.source).filter(pk=topic_id))), None
+    )
 
 
 def _may_create(page: Page) -> bool:
@@ -154,21 +149,11 @@ def _may_create(page: Page) -> bool:
 
 
 def _cards(
-    page: Page, chosen: list[showing.Shown], current: list[showing.Shown], count: int = showing.EXAMPLES
-) -> list[Card]:
-    examples = showing.examples(page.viewer, [each.topic for each in chosen], count)
-    growth = showing.growth(current)
-    return [
-        Card(each, list(examples[pk].items()), _bars(growth[pk].periods), growth[pk].ratio)
-        for each in chosen
-        for pk in [each.topic.pk]
-    ]
-
-
-def _bars(periods: list[tuple[date, int]]) -> list[Bar]:
-    most = max((count for _start, count in periods), default=1)
-    heights = [1 + (BAR_HEIGHT - 1) * count // most for _start, count in periods]
-    return [
-        Bar(start, count, place * BAR_STEP, BAR_HEIGHT - height, height)
-        for place, ((start, count), height) in enumerate(zip(periods, heights, strict=True))
-    ]
+    page: Page,
+    chosen: list[topic_queries.VisibleTopic],
+    current: list[topic_queries.VisibleTopic],
+    count: int = topic_queries.EXAMPLES,
+) -> list[TopicCard]:
+    examples = topic_queries.examples(page.viewer, [each.topic for each in chosen], count)
+    growth = topic_queries.growth(current)
+    return [TopicCard(each, list(examples[each.topic.pk].items()), growth[each.topic.pk]) for each in chosen]

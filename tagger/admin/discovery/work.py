@@ -7,16 +7,16 @@ from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 
 from tagger.admin.pages import Page, route
+from tagger.ledger.decisions import Refused
 from tagger.models import TagProfile
-from tagger.pipeline.decisions import Refused
-from tagger.pipeline.queue import jobs
-from tagger.pipeline.vocabulary import records
+from tagger.queue import jobs
+from tagger.topics import results
 
-PAGES = {records.TOPICS: "topics", records.MAP: "topic_map", records.AUDIT: "audit"}
+PAGES = {jobs.TOPICS: "topics", jobs.MAP: "topic_map", jobs.AUDIT: "audit"}
 
 
 class SearchForm(forms.Form):
-    count = forms.IntegerField(min_value=1, max_value=records.MAX_TOPICS, required=False)
+    count = forms.IntegerField(min_value=1, max_value=results.MAX_TOPICS, required=False)
 
 
 @route(TagProfile, "work/<slug:kind>/start/", "change_tagprofile", methods=("POST",))
@@ -25,8 +25,8 @@ def work_start(page: Page, kind: str) -> HttpResponse:
         raise Http404
     form = SearchForm(page.request.POST)
     if not form.is_valid():
-        raise Refused(_("The number of topics must be from 1 to %(most)d.") % {"most": records.MAX_TOPICS})
-    jobs.request(page.source, kind, **(form.cleaned_data if kind == records.TOPICS else {}))
+        raise Refused(_("The number of topics must be from 1 to %(most)d.") % {"most": results.MAX_TOPICS})
+    jobs.request(page.source, kind, **(form.cleaned_data if kind == jobs.TOPICS else {}))
     return page.redirect(PAGES[kind])
 
 
@@ -34,4 +34,4 @@ def work_start(page: Page, kind: str) -> HttpResponse:
 def work_state(page: Page, kind: str) -> HttpResponse:
     if kind not in PAGES:
         raise Http404
-    return HttpResponse(page.fragment("discovery/work_state.html", job=records.pending(page.source, kind)))
+    return HttpResponse(page.fragment("discovery/work_state.html", job=jobs.pending(page.source, kind)))

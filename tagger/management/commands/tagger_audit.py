@@ -4,14 +4,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from tagger.discovery.audit import FEWEST_QUESTIONS
+from tagger.ledger.visibility import Viewer
 from tagger.management.base import printable, whole_number
 from tagger.management.vocabulary import VocabularyCommand, public_ids
-from tagger.pipeline.visibility import Viewer
-from tagger.pipeline.vocabulary.auditing import run_audit
-from tagger.pipeline.vocabulary.findings import open_findings
-from tagger.pipeline.vocabulary.records import AUDIT, tag_findings_of
+from tagger.ml.discovery.audit import FEWEST_QUESTIONS
+from tagger.models import Finding, TagFinding
+from tagger.queue import jobs
 from tagger.sources import get_source
+from tagger.topics.label_audit import run_audit
 
 
 class Command(VocabularyCommand):
@@ -26,7 +26,7 @@ class Command(VocabularyCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         source = get_source(options["source"])
         if options["queue"]:
-            self.queue(source, AUDIT)
+            self.queue(source, jobs.AUDIT)
             return
         with self.progress_bar("Auditing") as progress:
             audited = run_audit(source, progress)
@@ -41,10 +41,10 @@ class Command(VocabularyCommand):
                 f"The labels of {audited.skipped_tags} of the {audited.tags} tags were not checked: "
                 f"a tag needs {audited.uses_needed} uses by people."
             )
-        columns = ("kind", "item__key", "tag__name", "confidence")
-        labels = list(open_findings(source).values_list(*columns)[: options["top"]])
+        columns = ("kind", "question__key", "tag__name", "confidence")
+        labels = list(Finding.objects.open(source).values_list(*columns)[: options["top"]])
         ids = public_ids(source, [key for _, key, *_ in labels])
-        flaws = tag_findings_of(source).filter(dismissed=False).order_by("kind", "-strength", "pk")
+        flaws = TagFinding.objects.of(source).filter(dismissed=False).order_by("kind", "-strength", "pk")
         tags = list(flaws.values_list("kind", "tag__name", "other__name", "strength"))
         if options["format"] == "jsonl":
             for kind, key, tag, confidence in labels:

@@ -9,13 +9,13 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from tagger.evaluation import report, summary
-from tagger.evaluation.results import Results
-from tagger.evaluation.summary import decimal
 from tagger.management.base import SourceCommand
-from tagger.pipeline.learning.evaluating import evaluate
-from tagger.pipeline.learning.history import CannotEvaluate, read_history
+from tagger.ml.evaluation import report, summary
+from tagger.ml.evaluation.results import Results
+from tagger.ml.evaluation.summary import decimal
 from tagger.sources import get_source
+from tagger.training.evaluation import evaluate
+from tagger.training.time_split import CannotEvaluate, split_by_time
 
 TAGS_IN_TABLE = 15
 
@@ -52,11 +52,11 @@ class Command(SourceCommand):
             raise CommandError(f"Can't write {path}. Give --report a file in a folder that you may write to.")
         try:
             with self.progress_bar("Embedding") as progress:
-                history = read_history(source, progress)
+                split = split_by_time(source, progress)
         except CannotEvaluate as error:
             raise CommandError(str(error)) from error
         with self.progress_bar("Evaluating") as progress:
-            results = evaluate(history, options["precision"], progress)
+            results = evaluate(split, options["precision"], progress)
 
         if options["format"] == "json":
             self.stdout.write(json.dumps(asdict(results), allow_nan=False))

@@ -4,12 +4,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.management.base import printable
 from tagger.management.vocabulary import VocabularyCommand
-from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.vocabulary.expanding import answer_requests
-from tagger.pipeline.vocabulary.records import KEYWORDS, ask_for_keywords, keyword_proposals_of
+from tagger.models import KeywordProposal
+from tagger.queue import jobs
 from tagger.sources import get_source
+from tagger.topics.keywords import answer_requests
+from tagger.topics.results import ask_for_keywords
 
 
 class Command(VocabularyCommand):
@@ -30,16 +32,16 @@ class Command(VocabularyCommand):
         source = get_source(options["source"])
         if options["seed"] and len(options["tags"]) != 1:
             raise CommandError("--seed goes with exactly one tag.")
-        catalog = get_catalog(source)
-        tags = list(map(catalog.find, options["tags"])) or catalog.tags
+        vocabulary = get_vocabulary(source)
+        tags = list(map(vocabulary.find, options["tags"])) or vocabulary.tags
         for tag in tags:
             ask_for_keywords(source, tag.id, options["seed"])
         if options["queue"]:
-            self.queue(source, KEYWORDS)
+            self.queue(source, jobs.KEYWORDS)
             return
         with self.progress_bar("Reading") as progress:
             answer_requests(source, progress)
-        proposed = dict(keyword_proposals_of(source).values_list("tag", "keywords"))
+        proposed = dict(KeywordProposal.objects.of(source).values_list("tag", "keywords"))
         for tag in tags:
             keywords = proposed.get(tag.id) or []
             if options["format"] == "jsonl":

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tagger.ledger.visibility import Viewer
 from tagger.management.vocabulary import VocabularyCommand, public_ids
-from tagger.pipeline.visibility import Viewer
-from tagger.pipeline.vocabulary.charting import map_of
-from tagger.pipeline.vocabulary.discovering import draw_map
-from tagger.pipeline.vocabulary.records import MAP
+from tagger.queue import jobs
 from tagger.sources import get_source
+from tagger.topics.discovery import draw_map
+from tagger.topics.map_data import map_of
 
 
 class Command(VocabularyCommand):
@@ -16,7 +16,7 @@ class Command(VocabularyCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         source = get_source(options["source"])
         if options["queue"]:
-            self.queue(source, MAP)
+            self.queue(source, jobs.MAP)
             return
         with self.progress_bar("Reading") as progress:
             draw_map(source, progress)

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 
 from tagger.management.base import SourceCommand, printable
 from tagger.models import Run
-from tagger.pipeline.bulk import batches, runs
-from tagger.pipeline.bulk.reports import SKIP_REASONS, Report, headings, report_of
+from tagger.runs import batches, lifecycle
+from tagger.runs.reports import SKIP_REASONS, Report, headings, report_of
 from tagger.sources import Source, get_source, read_texts
 
 TAGS_SHOWN = 40
@@ -49,7 +49,7 @@ class Command(SourceCommand):
         ):
             raise CommandError("--dry-run, --untagged, --tag and --filter only go with a new run.")
         if options["list"]:
-            recent = [run for source in sources for run in runs.runs_of(source).order_by("-pk")[:20]]
+            recent = [run for source in sources for run in Run.objects.of(source).order_by("-pk")[:20]]
             rows = [
                 [r.pk, r.source, r.kind, r.status, r.total, f"{r.created_at:%Y-%m-%d %H:%M}"] for r in recent
             ]
@@ -59,15 +59,15 @@ class Command(SourceCommand):
             if action == "cancel":
                 if not run.is_active:
                     self.stdout.write(f"Nothing was cancelled: run {run.pk} had already ended.")
-                runs.cancel(run)
+                lifecycle.cancel(run)
             elif action == "resume":
-                runs.resume(run, wake=wake)
+                lifecycle.resume(run, wake=wake)
             elif action == "undo":
-                run = runs.start_undo(run, wake=wake)
+                run = lifecycle.start_undo(run, wake=wake)
             self._follow(run, inline=options["inline"] and action in ("resume", "undo"))
         else:
             for source in [get_source(options["source"])] if options["tag"] or options["filter"] else sources:
-                run = runs.start_retag(
+                run = lifecycle.start_retag(
                     source,
                     questions=self._matching(source, options["filter"]),
                     untagged=options["untagged"],
@@ -79,7 +79,7 @@ class Command(SourceCommand):
                 self._follow(run, inline=options["inline"])
 
     def _find(self, sources: list[Source], pk: int) -> Run:
-        found = [run for source in sources for run in runs.runs_of(source).filter(pk=pk)]
+        found = [run for source in sources for run in Run.objects.of(source).filter(pk=pk)]
         if len(found) != 1:
             raise CommandError(
                 f"Name the source of run {pk} with --source." if found else f"There is no run {pk}."

@@ -5,12 +5,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
+from tagger.ledger.auto_pause import measured_precision
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.management.base import SourceCommand, printable
 from tagger.models import State
-from tagger.pipeline.catalog import get_catalog
-from tagger.pipeline.learning.trust import measured_precision
-from tagger.pipeline.queue import outbox
-from tagger.pipeline.status import Status, status_of
+from tagger.queue import outbox
+from tagger.worker.status import Status, status_of
 
 
 class Command(SourceCommand):
@@ -45,7 +45,7 @@ class Command(SourceCommand):
             else ""
         )
         states = [f"{status.states.get(state, 0)} {state}" for state in State.values if state != State.NONE]
-        names = get_catalog(source, store=False).by_id
+        names = get_vocabulary(source, store=False).by_id
         rows = [
             ["Mode", source.effective_mode],
             ["Encoder", status.encoder + switching],

@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from more_itertools import chunked
 
 from tagger.files import add_file_arguments, file_options, read_questions
 from tagger.management.base import SourceCommand, printable, whole_number
-from tagger.pipeline.drafts import Suggestion, suggest_many
-from tagger.pipeline.slices import slices
 from tagger.sources import Text, get_source
+from tagger.tagging.drafts import Suggestion, suggest_many
 
 QUESTIONS_PER_STEP = 500
 
@@ -35,7 +35,7 @@ class Command(SourceCommand):
         else:
             rows = read_questions(options["file"], text_only=True, **file_options(options))
             questions = ((row.id or str(row.line), Text.of(row.title, row.body)) for row in rows)
-        for part in slices(questions, QUESTIONS_PER_STEP):
+        for part in chunked(questions, QUESTIONS_PER_STEP):
             answers = suggest_many([text for _, text in part], source=source, top=options["top"])
             for (key, text), suggestions in zip(part, answers, strict=True):
                 if options["format"] == "jsonl":

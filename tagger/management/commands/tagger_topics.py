@@ -4,16 +4,17 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from tagger.ledger.rules import LINKED, PEOPLES
+from tagger.ledger.visibility import Viewer
 from tagger.management.base import printable, whole_number
 from tagger.management.vocabulary import VocabularyCommand, public_ids
 from tagger.models import Topic
-from tagger.pipeline.learning import examples
-from tagger.pipeline.rules import LINKED, PEOPLES
-from tagger.pipeline.visibility import Viewer
-from tagger.pipeline.vocabulary import showing
-from tagger.pipeline.vocabulary.discovering import find_topics
-from tagger.pipeline.vocabulary.records import MAX_TOPICS, METHODS, TOPICS
+from tagger.queue import jobs
 from tagger.sources import get_source
+from tagger.topics import topic_queries
+from tagger.topics.discovery import find_topics
+from tagger.topics.results import MAX_TOPICS, METHODS
+from tagger.training import dataset
 
 
 class Command(VocabularyCommand):
@@ -35,33 +36,37 @@ class Command(VocabularyCommand):
         if count is not None and not 1 <= count <= MAX_TOPICS:
             raise CommandError(f"--count must be from 1 to {MAX_TOPICS}.")
         viewer = Viewer(source)
-        examples.catch_up(source)
-        is_tagged = viewer.entries().filter(state__in=PEOPLES & LINKED).exists()
+        dataset.catch_up(source)
+        is_tagged = viewer.assignments().filter(state__in=PEOPLES & LINKED).exists()
         everything = options["all"] or (count is not None and not is_tagged)
         search = {"count": count if everything else None, "method": options["method"]}
         if options["queue"]:
-            self.queue(source, TOPICS, **search)
+            self.queue(source, jobs.TOPICS, **search)
             return
         with self.progress_bar("Reading") as progress:
             find_topics(source, **search, progress=progress)
-        topics = list(showing.current_topics(viewer))
+        topics = list(topic_queries.current_topics(viewer))
         chosen = topics if everything else [t for t in topics if t.status == Topic.Status.PROPOSED][:count]
         if not topics:
             self.note("There are no questions with text.")
         elif not everything:
             self.note(f"Proposing {len(chosen)} of {len(topics)} topics. --all prints every one.")
-        current = showing.show(viewer, topics)
-        shown, growth = [each for each in current if each.topic in chosen], showing.growth(current)
-        titles = showing.examples(viewer, chosen)
+        current = topic_queries.show(viewer, topics)
+        shown, growth = [each for each in current if each.topic in chosen], topic_queries.growth(current)
+        titles = topic_queries.examples(viewer, chosen)
         for each in shown:
             write = self._write_line if options["format"] == "jsonl" else self._write_text
             write(viewer, each, list(titles[each.topic.pk].values()), growth[each.topic.pk])
 
     def _write_line(
-        self, viewer: Viewer, shown: showing.Shown, titles: list[str], growth: showing.Growth
+        self,
+        viewer: Viewer,
+        shown: topic_queries.VisibleTopic,
+        titles: list[str],
+        growth: topic_queries.Growth,
     ) -> None:
-        members = showing.members_of(viewer, [shown.topic]).order_by("-closeness", "item")
-        keys = list(members.values_list("item__key", flat=True))
+        members = topic_queries.members_of(viewer, [shown.topic]).order_by("-closeness", "question")
+        keys = list(members.values_list("question__key", flat=True))
         ids = public_ids(viewer.source, keys)
         self.line(
             name=shown.name,
@@ -76,7 +81,11 @@ class Command(VocabularyCommand):
         )
 
     def _write_text(
-        self, viewer: Viewer, shown: showing.Shown, titles: list[str], growth: showing.Growth
+        self,
+        viewer: Viewer,
+        shown: topic_queries.VisibleTopic,
+        titles: list[str],
+        growth: topic_queries.Growth,
     ) -> None:
         facts = [f"{shown.size} questions", shown.topic.get_status_display().lower()]
         facts += [f"growth {growth.ratio:.1f}x"] if growth.ratio else []

@@ -5,10 +5,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from tagger.management.base import SourceCommand
-from tagger.pipeline.bulk import runs
-from tagger.pipeline.learning import versions
-from tagger.pipeline.learning.training import is_pinned, train
+from tagger.models import ModelVersion
+from tagger.runs import lifecycle
 from tagger.sources import Source, get_source
+from tagger.training import versions
+from tagger.training.trainer import is_pinned, train
 
 
 class Command(SourceCommand):
@@ -44,11 +45,11 @@ class Command(SourceCommand):
     def _train(self, source: Source) -> None:
         with self.progress_bar("Embedding") as progress:
             version = train(source, everything=True, progress=progress)
-        runs.release_prepared(source)
+        lifecycle.release_prepared(source)
         outcome = (
             "is live" if version.live else f"did not hold up (to use it anyway: --activate {version.pk})"
         )
-        if is_pinned(live := versions.live_version(source)):
+        if is_pinned(live := ModelVersion.objects.live(source)):
             outcome = f"is not live, since {live} is pinned (to end that: --release)"
         self.stdout.write(f"{source.name}: {version}, from {version.labelled} labelled questions, {outcome}.")
         self.stdout.write(version.verdict)
@@ -64,6 +65,6 @@ class Command(SourceCommand):
                 v.encoder,
                 v.verdict,
             ]
-            for v in versions.versions_of(source)
+            for v in ModelVersion.objects.of(source)
         ]
         self.table(["Version", "", "Trained", "Labelled", "Encoder", "Verdict"], rows)

@@ -1,7 +1,7 @@
 from django.db.models import Q
 
 import tagger
-from tagger.encoders.hashing import HashingEncoder
+from tagger.ml.encoders.hashing import HashingEncoder
 
 from .models import Note, Paper, Post
 

@@ -1,0 +1,1 @@
+"""Loaded encoders, stored vectors, and the search for similar ones."""

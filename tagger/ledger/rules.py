@@ -1,0 +1,261 @@
+"""Whose tag is it: how a question's ledger answers its links, the machine and people. No I/O."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from tagger.models import State
+
+NONE, SUGGESTED, APPLIED = State.NONE.value, State.SUGGESTED.value, State.APPLIED.value
+GIVEN, ACCEPTED, REJECTED = State.GIVEN.value, State.ACCEPTED.value, State.REJECTED.value
+CONFLICT = State.CONFLICT.value
+LINKED = frozenset({APPLIED, GIVEN, ACCEPTED, CONFLICT})
+PEOPLES = frozenset({GIVEN, ACCEPTED, REJECTED})
+#: What a person last said, by state. The machine changes none of these states.
+VERDICTS = {GIVEN: ACCEPTED, ACCEPTED: ACCEPTED, REJECTED: REJECTED, CONFLICT: REJECTED}
+
+SPOT_CHECK_ONE_IN = 10
+# A stored confidence stands, with its model version, until a new one differs by this much.
+CONFIDENCE_TOLERANCE = 0.02
+
+
+class AssignmentState(NamedTuple):
+    """An `Assignment` row, without its keys."""
+
+    state: str = NONE
+    state_before_unlink: str = ""
+    confidence: float | None = None
+    similarity_confidence: float | None = None
+    cosine: float | None = None
+    word_share: float | None = None
+    neighbour_vote: float | None = None
+    model_version: int | None = None
+    spot_check: bool = False
+    decided_by: str = ""
+    decided_at: datetime | None = None
+    by_moderator: bool = False
+    withdrawn: bool = False
+    merged: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "decided_at": self.decided_at and self.decided_at.isoformat()}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> AssignmentState:
+        return cls(
+            **{**data, "decided_at": data["decided_at"] and datetime.fromisoformat(data["decided_at"])}
+        )
+
+
+BLANK = AssignmentState()
+#: How many of an entry's fields, from the first, the machine's scores set.
+SCORED_FIELDS = AssignmentState._fields.index("decided_by")
+
+
+class Person(NamedTuple):
+    #: Empty where the host named nobody.
+    name: str = ""
+    is_moderator: bool = False
+
+
+class Proposal(NamedTuple):
+    tag: int
+    #: Applied or suggested.
+    state: str
+    #: The confidence and the four figures behind it, in the order of `AssignmentState`.
+    figures: Sequence[float]
+
+
+@dataclass(slots=True)
+class QuestionState:
+    """One question's ledger. The fields after `key` are those of its `QuestionRecord`."""
+
+    key: str
+    id: int = 0
+    digest: int | None = None
+    scored_digest: int | None = None
+    archived: bool = False
+    seen: bool = False
+    complete_through: int | None = None
+    left_to_tagger: bool = False
+    problem: str = ""
+    priority: float = 0
+    assignments: dict[int, AssignmentState] = field(default_factory=dict)
+
+    def assignment(self, tag: int) -> AssignmentState:
+        return self.assignments.get(tag, BLANK)
+
+    def linked(self) -> set[int]:
+        return {tag for tag, assignment in self.assignments.items() if assignment.state in LINKED}
+
+    def applied(self) -> set[int]:
+        return {tag for tag, assignment in self.assignments.items() if assignment.state == APPLIED}
+
+    def put(self, tag: int, assignment: AssignmentState) -> None:
+        if (
+            assignment.state in (NONE, SUGGESTED)
+            and not assignment.state_before_unlink
+            and self.assignment(tag).state == APPLIED
+        ):
+            assignment = assignment._replace(withdrawn=True, merged=False)
+        if assignment.state == NONE and not assignment.state_before_unlink and not assignment.withdrawn:
+            self.assignments.pop(tag, None)
+        else:
+            self.assignments[tag] = assignment
+
+    def note_text(self, digest: int) -> None:
+        if self.digest not in (None, digest):
+            self.archived = False
+        self.digest = digest
+
+    @property
+    def needs_tagging(self) -> bool:
+        return self.scored_digest != self.digest and not (self.archived and self.scored_digest is None)
+
+
+def reconcile(
+    question: QuestionState, links: set[int], newest_tag: int, now: datetime, *, applying: bool
+) -> None:
+    """Account for links that came or went without the tagger. `applying`: the source is in automatic mode."""
+    linked = question.linked()
+    for tag in links - linked:
+        question.put(tag, appeared(question.assignment(tag), now, is_first=not question.seen))
+    for tag in linked - links:
+        question.put(tag, vanished(question.assignments[tag]))
+    if not question.seen:
+        question.seen = True
+        if links:
+            question.complete_through, question.left_to_tagger = (
+                newest_tag,
+                applying and not question.archived,
+            )
+
+
+def appeared(assignment: AssignmentState, now: datetime, *, is_first: bool = False) -> AssignmentState:
+    """The tag was linked with no person named. A stale page does that too, so it overrules nothing."""
+    if assignment.state in LINKED:
+        return assignment
+    if assignment.state == REJECTED:
+        return assignment._replace(state=CONFLICT)
+    if assignment.state_before_unlink or assignment.withdrawn:
+        return assignment._replace(state=assignment.state_before_unlink or APPLIED, state_before_unlink="")
+    return decided(assignment, GIVEN if is_first else ACCEPTED, Person(), now)
+
+
+def vanished(assignment: AssignmentState) -> AssignmentState:
+    """The tag was unlinked with no sign that a person saw it."""
+    if assignment.state == CONFLICT:
+        return assignment._replace(state=REJECTED)
+    return (
+        assignment._replace(state=NONE, state_before_unlink=assignment.state)
+        if assignment.state in LINKED
+        else assignment
+    )
+
+
+def decided(
+    assignment: AssignmentState, state: str, by: Person, now: datetime, *, in_review: bool = False
+) -> AssignmentState:
+    """An agreement keeps the first person's name, unless it has none or a moderator backs a removal."""
+    if assignment.state in PEOPLES and VERDICTS[assignment.state] == state:
+        is_unnamed = assignment.state == ACCEPTED and not assignment.decided_by
+        if not (is_unnamed or (state == REJECTED and by.is_moderator and not assignment.by_moderator)):
+            return assignment
+    return assignment._replace(
+        state=state,
+        state_before_unlink="",
+        # Elsewhere people act on the tags they dislike, which would skew the sample.
+        spot_check=assignment.spot_check and in_review,
+        decided_by=by.name,
+        decided_at=now,
+        by_moderator=by.is_moderator,
+        merged=False,
+    )
+
+
+def is_barred(assignment: AssignmentState, person: Person) -> bool:
+    """Only a moderator overrules a moderator's rejection."""
+    may_overrule = person.is_moderator or (person.name and person.name == assignment.decided_by)
+    return VERDICTS.get(assignment.state) == REJECTED and assignment.by_moderator and not may_overrule
+
+
+def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
+    """A tag's entry once it also stands for another tag, whose entry is `theirs`.
+
+    The merged tag covers both subjects, so a yes to the other counts for it, and a no does not.
+    """
+    theirs = theirs._replace(spot_check=False)  # it was drawn to measure the other tag
+    if VERDICTS.get(theirs.state) == ACCEPTED:
+        return ours if VERDICTS.get(ours.state) == ACCEPTED else theirs
+    if ours.state in VERDICTS:
+        return ours
+    if theirs.state in LINKED:
+        scores = theirs if ours.confidence is None else ours
+        return AssignmentState._make(
+            (APPLIED, "", *scores[2:SCORED_FIELDS], *BLANK[SCORED_FIELDS:])
+        )._replace(merged=True)
+    if theirs.state == SUGGESTED and ours.state == NONE:
+        return AssignmentState._make(
+            (SUGGESTED, ours.state_before_unlink, *theirs[2:SCORED_FIELDS], *ours[SCORED_FIELDS:])
+        )
+    return ours
+
+
+def retag(
+    question: QuestionState,
+    proposals: Sequence[Proposal],
+    model_version: int,
+    *,
+    max_tags: int | None = None,
+    only: Collection[int] | None = None,
+    frozen: Collection[str] = VERDICTS,
+) -> None:
+    """Replace the machine's entries with `proposals`, best first. Entries in a `frozen` state stand."""
+    assignments = question.assignments
+    stale = {
+        tag
+        for tag, assignment in assignments.items()
+        if assignment.state not in frozen and not assignment.merged and (only is None or tag in only)
+    }
+    free = room(question, max_tags, stale)
+    for tag, state, figures in proposals:
+        old = assignments.get(tag, BLANK)
+        if old.state in frozen or old.merged:
+            continue
+        stale.discard(tag)
+        if state == APPLIED:
+            if old.state_before_unlink or free <= 0:
+                state = SUGGESTED
+            else:
+                free -= 1
+        if state != old.state or abs(figures[0] - (old.confidence or 0)) >= CONFIDENCE_TOLERANCE:
+            spot_check = (
+                state == APPLIED and zlib.crc32(f"{question.key} {tag}".encode()) % SPOT_CHECK_ONE_IN == 0
+            )
+            scored = (state, old.state_before_unlink, *figures, model_version, spot_check)
+            question.put(tag, AssignmentState._make(scored + old[SCORED_FIELDS:]))
+    for tag in stale:
+        old = assignments[tag]
+        question.put(
+            tag,
+            AssignmentState._make(
+                (NONE, old.state_before_unlink, *BLANK[2:SCORED_FIELDS], *old[SCORED_FIELDS:])
+            ),
+        )
+
+
+def room(question: QuestionState, max_tags: int | None, giving_way: Collection[int] = ()) -> float:
+    """How many more tags the question may get, once those in `giving_way` are off. It may be negative."""
+    return math.inf if max_tags is None else max_tags - len(question.linked().difference(giving_way))
+
+
+def make_room(question: QuestionState, max_tags: int | None) -> None:
+    """People's tags count first, so past the limit the machine's weakest become suggestions."""
+    while room(question, max_tags) < 0 and (applied := question.applied()):
+        weakest = min(applied, key=lambda tag: (question.assignments[tag].confidence or 0, tag))
+        question.put(weakest, question.assignments[weakest]._replace(state=SUGGESTED, spot_check=False))

@@ -1,0 +1,1 @@
+"""Text, encoders, scoring, discovery and evaluation. Nothing here knows Django."""

@@ -1,0 +1,94 @@
+"""What goes into the scorer, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tagger.ml.scoring.arrays import Array, Sparse
+
+POSITIVE = 1
+NEGATIVE = -1  # a person rejected the tag
+IGNORED = 2  # the pair never trains
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Unit vectors, one row a question, and each question's `pack_terms`."""
+
+    vectors: Array
+    terms: Sequence[bytes]
+
+    def __post_init__(self) -> None:
+        if len(self.vectors) != len(self.terms):
+            raise ValueError(f"Got {len(self.vectors)} vectors for {len(self.terms)} questions.")
+        if not np.isfinite(self.vectors).all():
+            raise ValueError("A question's vector holds NaN or infinity.")
+        object.__setattr__(self, "vectors", np.asarray(self.vectors, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __getitem__(self, rows: slice | Array) -> "Questions":
+        terms = self.terms[rows] if isinstance(rows, slice) else [self.terms[row] for row in rows]
+        return Questions(self.vectors[rows], terms)
+
+    def check_dimensions(self, dimensions: int) -> None:
+        if len(self) and self.vectors.shape[1:] != (dimensions,):
+            raise ValueError(f"Expected vectors of {dimensions} dimensions, got shape {self.vectors.shape}.")
+
+    @classmethod
+    def empty(cls, dimensions: int = 0) -> "Questions":
+        return cls(np.zeros((0, dimensions), np.float32), [])
+
+
+@dataclass(frozen=True)
+class Labels:
+    """People's decisions: a CSR matrix of POSITIVE, NEGATIVE and IGNORED, with tags oldest first.
+
+    Where `known_tags[i]` is k > 0, question i has a complete set, and its unmarked tags among the first k are
+    weak negatives. Where it is 0, only the marked pairs are known.
+    """
+
+    marks: Sparse
+    known_tags: Array
+
+    def __post_init__(self) -> None:
+        if self.marks.shape[0] != len(self.known_tags):
+            raise ValueError(
+                f"Got {self.marks.shape[0]} rows of marks and {len(self.known_tags)} known_tags."
+            )
+        object.__setattr__(self, "marks", sparse.csr_matrix(self.marks))
+        object.__setattr__(self, "known_tags", np.asarray(self.known_tags, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.known_tags)
+
+    def __getitem__(self, rows: slice | Array) -> "Labels":
+        return Labels(self.marks[rows], self.known_tags[rows])
+
+    @classmethod
+    def empty(cls, tag_count: int) -> "Labels":
+        return cls(sparse.csr_matrix((0, tag_count), dtype=np.int8), np.zeros(0, np.int64))
+
+    def judge(self, rows: Array, tags: Array) -> tuple[Array, Array]:
+        """Which of these pairs are known, and which are right. The two index arrays broadcast."""
+        rows, tags = np.broadcast_arrays(rows, tags)
+        marks = np.zeros(tags.shape, np.int8)
+        if tags.size:
+            marks = np.asarray(self.marks[rows.flatten(), tags.flatten()]).reshape(tags.shape)
+        known = np.where(marks == 0, tags < self.known_tags[rows], marks != IGNORED)
+        return known, marks == POSITIVE
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Arrays of shape (questions, shortlist), each row with its most confident tag first."""
+
+    tags: Array  # indexes into the scorer's tags
+    confidence: Array
+    similarity_confidence: Array  # the confidence without the supervised model
+    cosine: Array
+    word_share: Array  # how much of the name, or of a keyword, is in the text; a whole keyword counts 0.6
+    neighbour_vote: Array  # the weighted share of the nearest labelled questions that have the tag

@@ -1,0 +1,74 @@
+"""A fitted model, and its form as plain arrays."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+from scipy import sparse
+
+from tagger.ml.scoring.arrays import Array
+from tagger.ml.scoring.lessons import Lessons
+from tagger.ml.scoring.network import Network
+from tagger.ml.scoring.profiles import Contest, Profiles
+from tagger.ml.scoring.site import Site
+
+# Raise it when the arrays, or the features that its networks read, change their meaning.
+MODEL_VERSION = 3
+
+
+@dataclass(frozen=True)
+class Model:
+    keys: Array  # a digest for each tag that it was fitted with
+    wordings: Array  # and of each one's name, description and keywords
+    site: Site
+    contest: Contest
+    profiles: Profiles
+    similarity_network: Network
+    supervised_network: Network
+    lessons: Lessons | None
+    usual_match: Array  # how near a typical question's nearest tag name is; zeros where that is unknown
+
+    def to_arrays(self) -> dict[str, Array]:
+        return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Model":
+        if arrays.get("version") != MODEL_VERSION:
+            raise ValueError(
+                f"The model has format {arrays.get('version')}, not {MODEL_VERSION}. Train it again."
+            )
+        model: Model = _restore(cls, "model", arrays)
+        return model
+
+
+def _flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
+    if is_dataclass(value):
+        for field in fields(value):
+            yield from _flatten(getattr(value, field.name), f"{path}.{field.name}")
+    elif sparse.issparse(value):
+        for part in ("data", "indices", "indptr", "shape"):
+            yield f"{path}.{part}", np.asarray(getattr(value, part))
+    elif value is not None:
+        array = np.asarray(value)
+        if array.dtype == np.float32 and array.size > 1_000 and np.abs(array).max() < 60_000:
+            half = array.astype(np.float16)
+            array = half if np.array_equal(half, array) else array
+        yield path, array
+
+
+def _restore(kind: Any, path: str, arrays: Mapping[str, Array]) -> Any:
+    if path in arrays:
+        array = arrays[path]
+        if kind in (int, float, str):
+            return array.item()
+        return array.astype(np.float32) if array.dtype == np.float16 else array
+    if f"{path}.indptr" in arrays:
+        *parts, shape = (arrays[f"{path}.{part}"] for part in ("data", "indices", "indptr", "shape"))
+        return sparse.csr_matrix(tuple(parts), tuple(shape), copy=True)
+    if type(None) in get_args(kind):
+        present = any(name.startswith(path) for name in arrays)
+        return _restore(get_args(kind)[0], path, arrays) if present else None
+    return kind(
+        **{name: _restore(hint, f"{path}.{name}", arrays) for name, hint in get_type_hints(kind).items()}
+    )

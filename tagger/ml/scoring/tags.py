@@ -1,0 +1,83 @@
+"""A tag as the scorer sees it, and the texts that the encoder embeds for it."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagger.ml.scoring.arrays import Array, unit
+
+TagVectors = Mapping[str, Array]
+
+MAX_NEGATIVE_PHRASES = 3
+
+
+@dataclass(frozen=True)
+class Tag:
+    key: str
+    name: str
+    description: str = ""
+    keywords: tuple[str, ...] = ()
+    negative_keywords: tuple[str, ...] = ()
+
+
+def phrases(tag: Tag) -> list[str]:
+    """The texts whose vectors the scorer needs for `tag`."""
+    return list(dict.fromkeys(positive_phrases(tag) + negative_phrases(tag)))
+
+
+def all_phrases(tags: Iterable[Tag]) -> list[str]:
+    """Every text whose vector `fit` needs, once each."""
+    return list(dict.fromkeys([*REFERENCE_PHRASES, *(phrase for tag in tags for phrase in phrases(tag))]))
+
+
+def positive_phrases(tag: Tag) -> list[str]:
+    texts = [tag.name, f"A question about {tag.name}"]
+    if tag.description:
+        texts += [f"{tag.name}: {tag.description}"] * 2  # as much weight as the two phrases of the name
+    if tag.keywords:
+        texts.append(f"{tag.name}: {', '.join(tag.keywords)}")
+    return texts
+
+
+def negative_phrases(tag: Tag) -> list[str]:
+    """The senses that the tag does not have, such as "fruit" for Apple."""
+    return list(tag.negative_keywords[:MAX_NEGATIVE_PHRASES])
+
+
+def name_vectors(tags: Sequence[Tag], tag_vectors: TagVectors, dimensions: int) -> Array:
+    """One unit vector a tag: the mean of its phrases."""
+    vectors = np.zeros((len(tags), dimensions), np.float32)
+    for vector, tag in zip(vectors, tags, strict=True):
+        for phrase in positive_phrases(tag):
+            vector += tag_vectors[phrase]
+    return unit(vectors)
+
+
+def key_digests(tags: Sequence[Tag]) -> Array:
+    return _digests(tag.key for tag in tags)
+
+
+def wording_digests(tags: Sequence[Tag]) -> Array:
+    """Numbers that change when a tag is renamed or edited."""
+    return _digests(json.dumps([t.name, t.description, t.keywords, t.negative_keywords]) for t in tags)
+
+
+def _digests(texts: Iterable[str]) -> Array:
+    digests = b"".join(
+        hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts
+    )
+    return np.frombuffer(digests, "<i8")
+
+
+# Everyday subjects. How a question relates to these shows what "unrelated" looks like for any encoder,
+# also on a site with one tag or no questions.
+_REFERENCE_SUBJECTS = (
+    "agriculture, animals, architecture, art, astronomy, cars, chemistry, clothing, crime, education, "
+    "energy, family, films, food, gardening, government, grammar, history, law, machines, mathematics, "
+    "medicine, money, music, philosophy, religion, shopping, software, tennis, tourism, war, weather"
+)
+REFERENCE_TAGS = tuple(Tag(name, name) for name in _REFERENCE_SUBJECTS.split(", "))
+REFERENCE_PHRASES = tuple(phrase for tag in REFERENCE_TAGS for phrase in phrases(tag))

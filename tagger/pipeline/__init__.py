@@ -1,1 +1,0 @@
-"""The one road that a question travels: read, encode, score, decide, write."""

@@ -1,1 +1,0 @@
-"""Which encoder serves a source, and its stored vectors."""

@@ -1,1 +1,0 @@
-"""Learning from people's labels, and measuring the result."""

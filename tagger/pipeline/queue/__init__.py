@@ -1,1 +1,0 @@
-"""Work that waits in the database, and the workers that do it."""

@@ -1,1 +1,0 @@
-"""Growing and cleaning a vocabulary: topics, the map, keywords and the audit."""

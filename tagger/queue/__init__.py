@@ -1,0 +1,1 @@
+"""Work that waits in the database: the outbox of saves, and long jobs."""

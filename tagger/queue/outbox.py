@@ -1,0 +1,72 @@
+"""The queue of questions to look at."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Model, Q
+from django.db.models.functions import Now
+
+from tagger import sql
+from tagger.models import OutboxEntry
+from tagger.queue import leases
+from tagger.queue.wake import SAVES, wake_worker
+from tagger.sources import Source, sources_of
+
+
+def enqueue(
+    sources: Sequence[Source],
+    keys: Iterable[Any],
+    *,
+    background: bool = False,
+    rescore: bool = False,
+    edit: dict[str, Any] | None = None,
+) -> None:
+    """One INSERT, in the caller's transaction. The sources share a model."""
+    if keys := [sources[0].key(key) for key in keys]:
+        db, names = sources[0].db, [source.name for source in sources]
+        sql.run(db, "enqueue", [background, rescore, edit and json.dumps(edit), names, keys])
+        wake_worker(SAVES, db)
+
+
+def is_pending(question: Model) -> bool:
+    """Whether a worker has yet to look at the question's last save."""
+    return any(
+        OutboxEntry.objects.of(source).filter(key=source.key(question.pk), error="").exists()
+        for source in sources_of(question)
+    )
+
+
+def complete(source: Source, entries: Sequence[OutboxEntry]) -> None:
+    """Delete exactly these rows, since a row with a lower id may have committed late."""
+    OutboxEntry.objects.of(source).filter(pk__in=[entry.pk for entry in entries]).delete()
+    # Their earlier failures are probably cured too.
+    retry(source, [entry.key for entry in entries])
+
+
+def postpone(source: Source, entries: Sequence[OutboxEntry], error: BaseException) -> None:
+    """Keep one row for a question that failed, and try it again ever more rarely."""
+    kept = max(entries, key=lambda entry: entry.pk)
+    same = OutboxEntry.objects.of(source).filter(key=kept.key, edit__isnull=True).exclude(pk=kept.pk)
+    dropped = same.filter(~Q(error="") | Q(pk__in=[entry.pk for entry in entries]))
+    attempts = kept.attempts + 1
+    leases.release(
+        kept,
+        wait=min(timedelta(seconds=2 ** min(attempts, 20)), leases.LONGEST_WAIT),
+        error=leases.describe(error),
+        attempts=attempts,
+        rescore=kept.rescore or dropped.filter(rescore=True).exists(),
+    )
+    dropped.delete()
+
+
+def retry(source: Source, keys: Sequence[str] | None = None) -> int:
+    """Try failed questions again now."""
+    failed = OutboxEntry.objects.of(source).exclude(error="")
+    count = (failed if keys is None else failed.filter(key__in=keys)).update(due_at=Now())
+    if count:
+        wake_worker(SAVES, source.db)
+    return count

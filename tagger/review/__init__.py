@@ -1,0 +1,1 @@
+"""What a moderator sees: the queue, explanations, previews and counts."""

@@ -1,0 +1,87 @@
+"""Questions with their tags, as a moderator sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from tagger.ledger.ledger import Ledger, Pair
+from tagger.ledger.rules import APPLIED, CONFLICT, LINKED, NONE, PEOPLES, REJECTED, SUGGESTED, AssignmentState
+from tagger.ledger.visibility import Viewer
+from tagger.ledger.vocabulary import VocabularyTag
+from tagger.models import State
+
+
+class Row(NamedTuple):
+    tag: VocabularyTag
+    assignment: AssignmentState
+    #: Why the tag is waiting for this moderator: the state asked for, a spot check, or a kind of finding.
+    asked: str = ""
+
+    @property
+    def label(self) -> str:
+        return str(State(self.assignment.state).label)
+
+    @property
+    def is_linked(self) -> bool:
+        return self.assignment.state in LINKED
+
+    @property
+    def is_decided(self) -> bool:
+        return self.assignment.state in PEOPLES
+
+
+class Card(NamedTuple):
+    key: str
+    title: str
+    body: str
+    rows: list[Row]
+
+
+def cards_of(
+    viewer: Viewer, keys: Iterable[str], asked: Mapping[Pair, str], *, only: Collection[int] | None = None
+) -> list[Card]:
+    """A card for each visible question, in order, with the rows that wait for a decision first."""
+    texts = viewer.texts(keys)
+    ledger = Ledger(viewer.source, texts, lock=False)
+    cards = []
+    for key, question in ledger.questions.items():
+        known = (
+            tag
+            for tag, assignment in question.assignments.items()
+            if assignment.state != NONE or assignment.state_before_unlink
+        )
+        tags = {*known, *(tag for question, tag in asked if question == key)} if only is None else only
+        rows = [
+            Row(ledger.vocabulary.by_id[tag], question.assignment(tag), asked.get((key, tag), ""))
+            for tag in tags
+            if tag in ledger.vocabulary.by_id
+        ]
+        cards.append(Card(key, *texts[key], sorted(rows, key=_place)))
+    return cards
+
+
+def question_card(viewer: Viewer, key: str) -> Card | None:
+    """One question, where all that the machine did waits for a decision."""
+    for card in cards_of(viewer, [key], {}):
+        waiting = (SUGGESTED, APPLIED, CONFLICT)
+        rows = [
+            row._replace(asked=row.assignment.state * (row.assignment.state in waiting)) for row in card.rows
+        ]
+        return card._replace(rows=sorted(rows, key=_place))
+    return None
+
+
+def rows_of(viewer: Viewer, key: str, tags: Iterable[int]) -> list[Row]:
+    ledger = Ledger(viewer.source, [key], lock=False)
+    known = ledger.vocabulary.by_id
+    return [Row(known[tag], ledger.questions[key].assignment(tag)) for tag in tags if tag in known]
+
+
+def _place(row: Row) -> tuple[bool, bool, float, str]:
+    return (
+        not row.asked,
+        row.assignment.state in (REJECTED, NONE),
+        -(row.assignment.confidence or 0),
+        row.tag.name,
+    )

@@ -1,0 +1,86 @@
+"""Counts for the dashboard and the tag pages."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from datetime import date, time, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from tagger.ledger.auto_pause import final_verdicts
+from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, REJECTED, SUGGESTED
+from tagger.ledger.visibility import Viewer
+from tagger.ledger.vocabulary import VocabularyTag
+from tagger.models import Assignment, Decision
+from tagger.review.filters import moment
+from tagger.runs import merging
+
+DAYS = 30
+#: A share of fewer spot checks is mostly chance.
+FEWEST_CHECKS = 10
+
+
+class Day(NamedTuple):
+    date: date
+    accepted: int = 0
+    rejected: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.accepted + self.rejected
+
+
+class MergeCounts(NamedTuple):
+    """Of one source's questions that the viewer may see."""
+
+    viewer: Viewer
+    #: Those with the old tag: they gain the new one, have it already, or keep a rejection of it.
+    gain: int
+    have: int
+    rejected: int
+    suggestions: int
+
+
+def merge_counts(viewer: Viewer, old: VocabularyTag, new: VocabularyTag) -> list[MergeCounts]:
+    found = []
+    for source, theirs, ours in merging.sharing(viewer.source, old, new):
+        visible, linked_to = Viewer(source, viewer.user), partial(source.relation.linked_to, source.db)
+        holders = visible.questions().filter(pk__in=linked_to(theirs.pk))
+        assignments = visible.assignments().filter(tag=theirs.id)
+        rejection = Assignment.objects.filter(question=OuterRef("question"), tag=ours.id, state=REJECTED)
+        have = holders.filter(pk__in=linked_to(ours.pk)).count()
+        rejected = assignments.filter(Exists(rejection), state__in=[APPLIED, CONFLICT]).count()
+        suggestions = assignments.filter(state=SUGGESTED).count()
+        found.append(MergeCounts(visible, holders.count() - have - rejected, have, rejected, suggestions))
+    return found
+
+
+def precision(right: int, checked: int) -> float | None:
+    return right / checked if checked >= FEWEST_CHECKS else None
+
+
+def acceptance(viewer: Viewer) -> list[Day]:
+    """People's final verdicts on the machine's tags, one at a time, on each of the last days."""
+    now = timezone.now()
+    today = timezone.localdate(now) if now.tzinfo else now.date()
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
+    verdicts = final_verdicts(viewer.decisions().filter(decided_at__gte=moment(days[0], time.min)))
+    counts = (
+        verdicts.exclude(via=Decision.Via.BULK)
+        .values_list(TruncDate("decided_at"))
+        .annotate(yes=Count("pk", filter=Q(state=ACCEPTED)), no=Count("pk", filter=~Q(state=ACCEPTED)))
+    )
+    found = {row[0]: Day(*row) for row in counts}
+    return [found.get(day, Day(day)) for day in days]
+
+
+def states_by_tag(viewer: Viewer, tag: int | None = None) -> dict[int, Counter[str]]:
+    assignments = viewer.assignments() if tag is None else viewer.assignments().filter(tag=tag)
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for tag_id, state, count in assignments.values_list("tag", "state").annotate(count=Count("*")):
+        counts[tag_id][state] = count
+    return counts

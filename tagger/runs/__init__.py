@@ -1,0 +1,1 @@
+"""Bulk runs: retagging, deciding, merging and undoing."""

@@ -1,0 +1,1 @@
+"""Predict a question's tags, then write them."""

@@ -1,0 +1,242 @@
+"""A source's live encoder, model and vocabulary, and the verdicts that they give."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagger.conf import AUTOMATIC, get_settings
+from tagger.embeddings.embedder import Embedder, as_questions, identity_of
+from tagger.embeddings.loading import EncoderConfig, configured_encoder, load_encoder, unload_all_but
+from tagger.embeddings.remote import RemoteEncoder
+from tagger.embeddings.store import Embedding, load_arrays
+from tagger.ledger.rules import APPLIED, NONE, SUGGESTED, Proposal, QuestionState, retag
+from tagger.ledger.vocabulary import Vocabulary, VocabularyTag, get_vocabulary
+from tagger.ml import scoring
+from tagger.ml.encoders import EncoderError, NotCompiled
+from tagger.ml.encoders.base import Vectors
+from tagger.models import ModelVersion, QuestionRecord, TagProfile
+from tagger.sources import Source
+
+logger = logging.getLogger(__name__)
+
+LABELS_THAT_CALIBRATE = 100
+_STATES = np.array([NONE, SUGGESTED, APPLIED], dtype=object)
+
+
+class TagScore(NamedTuple):
+    tag: VocabularyTag
+    #: What the machine would do by itself: none, suggested or applied.
+    state: str
+    #: Confidence, similarity confidence, cosine, word share and neighbour vote.
+    figures: Sequence[float]
+
+
+class Prediction(NamedTuple):
+    #: Best first.
+    scores: list[TagScore]
+    problem: str = ""
+    priority: float = 0
+
+    def as_saved(self, max_tags: int | None, question: QuestionState | None = None) -> list[TagScore]:
+        """The scores with the states that the ledger's rules would give them. `question` is changed."""
+        question = question or QuestionState("")
+        # A tag has no id until its profile is stored, and a draft stores nothing.
+        scores = {score.tag.id or -place: score for place, score in enumerate(self.scores, 1)}
+        proposals = [
+            Proposal(tag, state, figures) for tag, (_, state, figures) in scores.items() if state != NONE
+        ]
+        retag(question, proposals, 0, max_tags=max_tags)
+        return [score._replace(state=question.assignment(tag).state) for tag, score in scores.items()]
+
+
+def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
+    return [scoring.Tag(t.key, t.name, t.description, t.keywords, t.negative_keywords) for t in tags]
+
+
+def thresholds(tag: VocabularyTag | TagProfile) -> tuple[float, float]:
+    """The confidences at which the tag is suggested and applied."""
+    options = get_settings()
+    apply = tag.apply_threshold or options.APPLY_THRESHOLD or scoring.APPLY_THRESHOLD
+    suggest = tag.suggest_threshold or min(options.SUGGEST_THRESHOLD or scoring.SUGGEST_THRESHOLD, apply)
+    return suggest, max(suggest, apply)
+
+
+class _PhrasesOnDemand(dict[str, Vectors]):
+    """The model holds what it needs of the tags that it was fitted on, so usually nothing is read."""
+
+    def __init__(self, embedder: Embedder, tags: Sequence[scoring.Tag]) -> None:
+        self._embedder, self._tags = embedder, tags
+
+    def __missing__(self, phrase: str) -> Vectors:
+        self.update(self._embedder.embed_phrases([phrase, *scoring.all_phrases(self._tags)], persist=False))
+        return self[phrase]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """`dataclasses.replace(engine, catalog=...)` previews another vocabulary."""
+
+    source: Source
+    vocabulary: Vocabulary
+    embedder: Embedder
+    model: scoring.Model
+    #: 0 before the first training.
+    version: int
+    may_apply: bool
+
+    @cached_property
+    def tags(self) -> list[VocabularyTag]:
+        return [tag for tag in self.vocabulary.tags if tag.mode != TagProfile.Mode.OFF]
+
+    @cached_property
+    def scorer(self) -> scoring.Scorer:
+        tags = scoring_tags(self.tags)
+        return scoring.Scorer(self.model, tags, _PhrasesOnDemand(self.embedder, tags))
+
+    def predict(
+        self, embeddings: Sequence[Embedding], *, only: Collection[str] | None = None, top: int = 0
+    ) -> list[Prediction]:
+        """Rate the tags that reach a threshold, and the `top` best in any case. `only` holds tag keys."""
+        predictions = [Prediction([], _problem(embedding)) for embedding in embeddings]
+        rows = [row for row, embedding in enumerate(embeddings) if embedding.vector]
+        chosen = None if only is None else [i for i, tag in enumerate(self.tags) if tag.key in only]
+        if not rows or not self.tags or chosen == []:
+            return predictions
+        scores = self.scorer.score(as_questions([embeddings[row] for row in rows]), chosen)
+        readable = np.array([embeddings[row].readable for row in rows])
+        confidence, level = self._decide(scores, readable)
+        shown = np.nonzero((level > 0) | (np.arange(level.shape[1]) < top))
+        evidence = (scores.similarity_confidence, scores.cosine, scores.word_share, scores.neighbour_vote)
+        figures = (
+            np.column_stack([column[shown] for column in (confidence, *evidence)]).astype(float).round(4)
+        )
+        priorities = (scoring.teaching_value(scores) * readable).astype(float).round(3).tolist()
+        for row, priority in zip(rows, priorities, strict=True):
+            predictions[row] = Prediction([], predictions[row].problem, priority)
+        tags = self.tags
+        columns = (shown[0], scores.tags[shown], _STATES[level[shown]], figures)
+        for row, tag, state, numbers in zip(*(column.tolist() for column in columns), strict=True):
+            predictions[rows[row]].scores.append(TagScore(tags[tag], state, numbers))
+        for row in np.flatnonzero(~readable).tolist():
+            predictions[rows[row]].scores.sort(key=lambda score: -score.figures[0])
+        return predictions
+
+    def _decide(
+        self, scores: scoring.Scores, readable: NDArray[np.bool_]
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each pair's confidence, and how many of its two thresholds that reaches."""
+        suggest_at, apply_at, automatic = (column[scores.tags] for column in self._thresholds)
+        confidence = scores.confidence.astype(float).round(4)
+        if not readable.all():
+            # The encoder's word counts for nothing here. A tag that is named outright may be suggested.
+            ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
+            confidence = np.where(readable[:, None], confidence, np.minimum(confidence, ceiling))
+        return confidence, (confidence >= suggest_at).astype(np.int8) + ((confidence >= apply_at) & automatic)
+
+    @cached_property
+    def _thresholds(self) -> tuple[NDArray[Any], ...]:
+        suggest_at, apply_at = np.array([thresholds(tag) for tag in self.tags]).T
+        automatic = [
+            self.may_apply and t.mode == TagProfile.Mode.AUTOMATIC and not t.paused for t in self.tags
+        ]
+        return suggest_at, apply_at, np.array(automatic)
+
+
+def _problem(embedding: Embedding) -> str:
+    return (
+        ""
+        if embedding.readable
+        else (QuestionRecord.Problem.UNREADABLE if embedding.vector else QuestionRecord.Problem.EMPTY).value
+    )
+
+
+_predictors: dict[str, tuple[tuple[Any, ...], Predictor]] = {}
+_building = threading.RLock()
+
+
+def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool = True) -> Predictor:
+    """Without `keep` nothing is stored. Without `wait` a worker encodes, unless the model is ready here."""
+    vocabulary = get_vocabulary(source, store=persist)
+    version = ModelVersion.objects.live(source)
+    embedder = serving_embedder(source, version, persist=persist, allow_compile=allow_compile)
+    if version and (version.encoder_id, version.format) != (embedder.record_id, scoring.MODEL_VERSION):
+        version = None
+    calibrated = embedder.encoder.calibrated or (
+        version is not None and version.labelled >= LABELS_THAT_CALIBRATE
+    )
+    may_apply = calibrated and source.effective_mode == AUTOMATIC
+    # Ids restart with a test's database, so the time and the encoder's identity are part of the key.
+    model_key = (version.pk, version.created_at) if version else (embedder.encoder.identity, vocabulary)
+    key = (model_key, vocabulary, embedder.record_id, type(embedder.encoder), may_apply, get_settings())
+    with _building:
+        old_key, predictor = _predictors.get(source.name, ((None,), None))
+        if predictor is None or old_key != key:
+            if predictor is not None and old_key[0] == model_key:
+                model = predictor.model
+            elif version:
+                model = load_model(version)
+            else:
+                model = _untrained(vocabulary, embedder, persist)
+            if predictor is not None and predictor.embedder.record_id != embedder.record_id:
+                unload_all_but(embedder.encoder)
+            predictor = Predictor(
+                source, vocabulary, embedder, model, version.pk if version else 0, may_apply
+            )
+            _predictors[source.name] = key, predictor
+    return predictor
+
+
+def serving_embedder(
+    source: Source, version: ModelVersion | None, *, persist: bool, allow_compile: bool = True
+) -> Embedder:
+    """The live version's encoder, which serves on while its successor is prepared."""
+    config = configured_encoder(source)
+    if version is not None:
+        record = version.encoder
+        try:
+            encoder = load_encoder(
+                source, EncoderConfig.of(record), record.revision or None, allow_compile=allow_compile
+            )
+        except NotCompiled:
+            return Embedder(source.db, RemoteEncoder(source), record.language, record.pk)
+        except EncoderError:
+            if EncoderConfig.of(record) == config:
+                raise
+            logger.exception("The previous encoder is gone, so the new one serves before it is trained.")
+        else:
+            if identity_of(encoder, record.language) == record.identity:
+                return Embedder(source.db, encoder, record.language, record.pk)
+    return configured_embedder(source, version, persist=persist, allow_compile=allow_compile)
+
+
+def configured_embedder(
+    source: Source, version: ModelVersion | None, *, persist: bool, allow_compile: bool = True
+) -> Embedder:
+    config = configured_encoder(source)
+    # Keeping the revision in use stops two machines that downloaded on different days from disagreeing.
+    revision = version.encoder.revision if version and version.encoder.model == config.model else None
+    try:
+        encoder = load_encoder(source, config, revision or None, allow_compile=allow_compile)
+    except NotCompiled:
+        return Embedder(source.db, RemoteEncoder(source), config.language, None)
+    return Embedder.open(source.db, encoder, config, persist=persist)
+
+
+def load_model(version: ModelVersion) -> scoring.Model:
+    stored = ModelVersion.objects.using(version._state.db).values_list("arrays", flat=True)
+    return scoring.Model.from_arrays(load_arrays(stored.get(pk=version.pk)))
+
+
+def _untrained(vocabulary: Vocabulary, embedder: Embedder, persist: bool) -> scoring.Model:
+    tags = scoring_tags(vocabulary.tags)
+    vectors = embedder.embed_phrases(scoring.all_phrases(tags), persist=persist)
+    nothing = as_questions([])
+    return scoring.fit(tags, vectors, nothing, scoring.Labels.empty(len(tags)), nothing, embedder.language)

@@ -1,0 +1,124 @@
+"""Tag a batch of stored questions, for a save, a run or a dry run alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tagger.batching import Tick
+from tagger.conf import SHADOW
+from tagger.ledger import rules
+from tagger.ledger.ledger import Ledger
+from tagger.ledger.questions import forget_deleted
+from tagger.ledger.rules import APPLIED, SUGGESTED, AssignmentState, Proposal, QuestionState
+from tagger.models import QuestionRecord
+from tagger.sources import read_texts
+from tagger.sql import short_timeouts
+from tagger.tagging.predictor import Prediction, Predictor
+
+PRIORITY_TOLERANCE = 0.05
+
+
+@dataclass
+class Outcome:
+    #: For each question whose entries changed: its sheet now, and its entries before.
+    changes: dict[str, tuple[QuestionState, dict[int, AssignmentState]]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, Exception] = field(default_factory=dict)
+    #: Left as they were, for the caller to queue again.
+    edited: list[str] = field(default_factory=list)
+
+
+def tag_questions(
+    predictor: Predictor,
+    keys: Sequence[str],
+    *,
+    cause: str,
+    rescore: Collection[str],
+    only: Collection[int] | None = None,
+    merging: Mapping[str, Sequence[int]] | None = None,
+    write: bool = True,
+    tick: Tick | None = None,
+    record: Callable[[Outcome], None] | None = None,
+) -> Outcome:
+    """Score the questions whose text changed, and those in `rescore`. `record` runs in the same transaction.
+
+    Encoding and scoring take no lock. The writing does, and first checks that the text is still the same.
+    `merging` has, by key, the tags that a topic with that question is being merged into.
+    """
+    source = predictor.source
+    texts = read_texts(source, keys)
+    outcome = Outcome(failed=texts.failed)
+    records = QuestionRecord.objects.of(source).filter(key__in=[key for key in keys if key not in rescore])
+    scored = dict(records.values_list("key", "scored_digest"))
+    due = {key: text for key, text in texts.found.items() if scored.get(key) != text.digest}
+    tag_keys = None if only is None else {tag.key for tag in predictor.tags if tag.id in only}
+    embeddings = predictor.embedder.embed(list(due.values()), tick=tick)
+    predictions = dict(zip(due, predictor.predict(embeddings, only=tag_keys), strict=True))
+    for key, embedding in zip(due, embeddings, strict=True):
+        if embedding.error:
+            outcome.failed[key] = embedding.error
+            del predictions[key]
+
+    with short_timeouts(source.db):
+        ledger = Ledger(source, keys, lock=write)
+        for key, prediction in predictions.items():
+            question = ledger.questions[key]
+            before = dict(question.assignments)
+            _apply(predictor, ledger, question, prediction, due[key].digest, only)
+            for tag in ledger.vocabulary.by_id.keys() & merging.get(key, ()) if merging else ():
+                question.put(
+                    tag,
+                    rules.merged(
+                        question.assignment(tag),
+                        AssignmentState(APPLIED if ledger.is_applying else SUGGESTED),
+                    ),
+                )
+            if question.assignments != before:
+                outcome.changes[key] = question, before
+            if prediction.problem:
+                outcome.skipped[key] = prediction.problem
+        absent = set(keys) - texts.found.keys() - texts.failed.keys() - texts.waiting
+        outcome.skipped |= dict.fromkeys(absent, "gone") | dict.fromkeys(texts.waiting, "no vector")
+        if write:
+            outcome.edited = _edited(ledger, {key: text.digest for key, text in texts.found.items()}, due)
+            for key in outcome.edited:
+                del ledger.questions[key]
+                outcome.changes.pop(key, None)
+                outcome.skipped[key] = "edited"
+            ledger.save(cause)
+            forget_deleted(source, absent)
+        if record:
+            record(outcome)
+    return outcome
+
+
+def _apply(
+    predictor: Predictor,
+    ledger: Ledger,
+    question: QuestionState,
+    prediction: Prediction,
+    digest: int,
+    only: Collection[int] | None,
+) -> None:
+    source, known = predictor.source, ledger.vocabulary.by_id
+    proposals = [
+        Proposal(tag.id, state, figures) for tag, state, figures in prediction.scores if tag.id in known
+    ]
+    frozen = rules.PEOPLES | rules.LINKED if source.effective_mode == SHADOW else rules.VERDICTS
+    rules.retag(question, proposals, predictor.version, max_tags=source.max_tags, only=only, frozen=frozen)
+    question.note_text(digest)
+    if only is None:
+        question.scored_digest, question.problem = digest, prediction.problem
+        if abs(prediction.priority - question.priority) > PRIORITY_TOLERANCE * question.priority:
+            question.priority = prediction.priority
+
+
+def _edited(ledger: Ledger, digests: dict[str, int], scored: Collection[str]) -> list[str]:
+    """The questions whose text, or whose tagging by another worker, moved on before we held their lock."""
+    changed = [key for key in ledger.changed_keys() if key in scored]
+    current = read_texts(ledger.source, changed).found if changed else {}
+    edited = [key for key in changed if key not in current or current[key].digest != digests[key]]
+    return edited + [
+        k for k, d in digests.items() if k not in scored and ledger.questions[k].scored_digest != d
+    ]

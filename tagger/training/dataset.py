@@ -1,0 +1,141 @@
+"""What a model learns from: people's labels, and a sample of the unlabelled questions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from more_itertools import chunked
+from scipy import sparse
+
+from tagger import sql
+from tagger.batching import QUESTIONS_PER_STEP, Tick
+from tagger.embeddings.embedder import Embedder, as_questions
+from tagger.embeddings.store import Embedding
+from tagger.ledger.ledger import Ledger, note_links
+from tagger.ledger.questions import add_missing, mark_archive
+from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, PEOPLES, REJECTED, QuestionState
+from tagger.ledger.vocabulary import Vocabulary
+from tagger.ml import scoring
+from tagger.models import Assignment, OutboxEntry, QuestionRecord
+from tagger.sources import Source, read_texts
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled questions, oldest first. The labels' columns are the catalog's tags."""
+
+    keys: list[str]
+    questions: scoring.Questions
+    labels: scoring.Labels
+    #: When a person last decided anything about each.
+    labelled_at: list[datetime]
+
+
+def catch_up(source: Source, keys: Iterable[str] | None = None) -> None:
+    """Bring the ledger in line with the links of `keys`, or else of the questions that may have changed."""
+    mark_archive(source)
+    add_missing(source)
+    if keys is None:
+        queued = OutboxEntry.objects.of(source).values("key")
+        keys = (
+            QuestionRecord.objects.of(source)
+            .filter(Q(seen=False) | Q(key__in=queued))
+            .values_list("key", flat=True)
+        )
+    for part in chunked(keys, QUESTIONS_PER_STEP):
+        note_links(source, part)
+
+
+def read_vectors(
+    source: Source, embedder: Embedder, keys: Iterable[str], tick: Tick | None = None
+) -> Iterator[tuple[str, Embedding]]:
+    """Each question that has words, encoded if need be. `tick` hears of every key."""
+    for part in chunked(keys, QUESTIONS_PER_STEP):
+        texts = read_texts(source, part).found
+        embeddings = dict(zip(texts, embedder.embed(list(texts.values())), strict=True))
+        _note_digests(source, {key: text.digest for key, text in texts.items()})
+        yield from ((key, embeddings[key]) for key in part if key in embeddings and embeddings[key].vector)
+        if tick:
+            tick(len(part))
+
+
+def labelled_keys(source: Source) -> list[str]:
+    """The newest that fit in a training, oldest first."""
+    labelled = _labelled(source, True).filter(key=Cast(OuterRef("pk"), TextField()))
+    order = [F(field).desc(nulls_last=True) for field in filter(None, [source.time_field, "pk"])]
+    newest = source.questions().filter(Exists(labelled)).order_by(*order)[: scoring.MAX_LABELLED]
+    return [str(pk) for pk in newest.values_list("pk", flat=True)][::-1]
+
+
+def unlabelled_keys(source: Source) -> list[str]:
+    """A sample that stays mostly the same from one training to the next, so its vectors are stored."""
+    shuffled = _labelled(source, False).order_by(
+        Func(F("key"), function="hashtext", output_field=IntegerField())
+    )
+    return list(shuffled.values_list("key", flat=True)[: scoring.MAX_UNLABELLED])
+
+
+def read_unlabelled(embeddings: Iterable[tuple[str, Embedding]]) -> scoring.Questions:
+    return as_questions([embedding for _, embedding in embeddings if embedding.readable])
+
+
+def read_labelled(
+    source: Source, vocabulary: Vocabulary, embeddings: Iterable[tuple[str, Embedding]]
+) -> Dataset:
+    columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
+    keys: list[str] = []
+    kept, times, complete_through = [], [], []
+    marks = defaultdict(list)
+    for part in chunked(embeddings, QUESTIONS_PER_STEP):
+        questions = Ledger(source, [key for key, _ in part], lock=False).questions
+        for key, embedding in part:
+            question = questions[key]
+            decided = [
+                e.decided_at for e in question.assignments.values() if e.state in PEOPLES and e.decided_at
+            ]
+            if not decided:
+                continue
+            for tag, mark in _marks(question):
+                if tag in columns:
+                    marks[mark].append((len(keys), columns[tag]))
+            keys.append(key)
+            kept.append(embedding)
+            times.append(max(decided))
+            complete_through.append(question.complete_through or 0)
+    cells = np.array([(mark, *cell) for mark, cells in marks.items() for cell in cells], dtype=int).reshape(
+        -1, 3
+    )
+    matrix = sparse.csr_matrix((cells[:, 0], (cells[:, 1], cells[:, 2])), (len(keys), len(columns)), np.int8)
+    known = np.searchsorted(list(columns), complete_through, side="right")
+    return Dataset(keys, as_questions(kept), scoring.Labels(matrix, known), times)
+
+
+def _marks(question: QuestionState) -> Iterator[tuple[int, int]]:
+    for tag, assignment in question.assignments.items():
+        if assignment.state == REJECTED:
+            yield tag, scoring.NEGATIVE
+        elif assignment.state in (GIVEN, ACCEPTED):
+            yield tag, scoring.POSITIVE
+        elif (
+            assignment.state_before_unlink
+            or assignment.merged
+            or assignment.state == CONFLICT
+            or (question.left_to_tagger and (assignment.state == APPLIED or assignment.withdrawn))
+        ):
+            yield tag, scoring.IGNORED
+
+
+def _labelled(source: Source, wanted: bool) -> QuerySet[QuestionRecord]:
+    decided = Exists(Assignment.objects.filter(question=OuterRef("pk"), state__in=PEOPLES))
+    return QuestionRecord.objects.of(source).filter(decided if wanted else ~decided)
+
+
+def _note_digests(source: Source, digests: dict[str, int]) -> None:
+    """A record's digest is what ties a stored vector to its question."""
+    sql.run(source.db, "note_digests", [list(digests), sql.array(digests.values()), source.name])

@@ -1,0 +1,167 @@
+"""Replay a site's history: train on the older labels, and tag the newer questions as a worker would."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from more_itertools import chunked
+
+from tagger.batching import QUESTIONS_PER_STEP, Progress, ProgressCounter
+from tagger.conf import AUTOMATIC
+from tagger.embeddings.embedder import as_questions, cleaned
+from tagger.embeddings.loading import configured_encoder
+from tagger.ledger import rules
+from tagger.ledger.vocabulary import VocabularyTag
+from tagger.ml import scoring
+from tagger.ml.encoders import unit
+from tagger.ml.evaluation import baselines, metrics, summary, thresholds
+from tagger.ml.evaluation.mistakes import Mistakes
+from tagger.ml.evaluation.predictions import LISTED, Outcomes, Predictions, count_positives
+from tagger.ml.evaluation.results import Method, Results, Setup, Step
+from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS
+from tagger.models import Assignment, TagProfile
+from tagger.sources import Source, Text, read_texts
+from tagger.tagging import predictor
+from tagger.training.time_split import TimeSplit
+from tagger.training.trainer import Trainer
+
+LEARNING_STEPS = (0, 10, 30, 100, 300, 1_000, 3_000, 10_000)
+_LEVELS = (rules.NONE, rules.SUGGESTED, rules.APPLIED)
+
+
+def evaluate(split: TimeSplit, precision: float, progress: Progress | None = None) -> Results:
+    """No tag is written, and the models fitted here are never stored."""
+    labels, curve, rivals = split.test_labels, list[Step](), list[Method]()
+    counts = [count for count in LEARNING_STEPS if 1.5 * count < split.cut] + [split.cut]
+
+    # Every model tags all the test questions once.
+    tick = ProgressCounter(progress, (len(counts) + len(baselines.BASELINES)) * len(labels))
+    for count in counts:
+        outcomes = Outcomes.against(replay(split, count), labels)
+        curve.append(Step(count, metrics.figures(outcomes, precision)))
+        tick(len(labels))
+    task = _baseline_task(split)
+    for name, baseline in baselines.BASELINES.items():
+        predictions = baselines.predict(baseline, task)
+        rivals.append(metrics.method(name, Outcomes.against(predictions, labels), precision))
+        tick(len(labels))
+
+    def describe(row: int) -> tuple[str, str]:
+        key = split.test_keys[row]
+        text = next(_texts(split.source, [key]))
+        return str(split.places[key].id), (text.title or text.body)[:MAX_TITLE_CHARACTERS]
+
+    names, setup = [tag.name for tag in split.vocabulary.tags], _setup(split, precision)
+    mistakes = Mistakes(outcomes, names, describe)
+    return Results(
+        setup=setup,
+        notes=[*_notes(split), *summary.caveats(setup)],
+        tagger=metrics.method("Tagger", outcomes, precision),
+        baselines=rivals,
+        applied=thresholds.applied(outcomes, outcomes.applied),
+        to_review=thresholds.per_hundred(outcomes, outcomes.offered & ~outcomes.applied),
+        advice=thresholds.advise(outcomes, precision),
+        calibration=metrics.calibration(outcomes),
+        learning_curve=curve,
+        workload=thresholds.workloads(outcomes, setup.suggest_threshold, setup.apply_threshold),
+        tags=metrics.tag_figures(outcomes, names, count_positives(split.labelled.labels[: split.cut])),
+        confusions=mistakes.confusions(),
+        wrong=mistakes.most_wrong(),
+        missed=mistakes.most_missed(),
+    )
+
+
+def replay(split: TimeSplit, count: int) -> Predictions:
+    """What the test questions would get if `count` evenly spaced questions of the history had labels."""
+    source, vocabulary, embedder = split.source, split.vocabulary, split.embedder
+    tagger = predictor.Predictor(
+        source, vocabulary, embedder, _fit(split, count), 0, _may_apply(split, count)
+    )
+    columns, pairs = {tag.id: column for column, tag in enumerate(vocabulary.tags)}, []
+    for part in chunked(enumerate(split.test_keys), QUESTIONS_PER_STEP):
+        predictions = tagger.predict([split.embeddings[key] for _, key in part], top=LISTED)
+        for (row, _key), prediction in zip(part, predictions, strict=True):
+            pairs += [
+                (row, columns[tag.id], figures[0], _LEVELS.index(state))
+                for tag, state, figures in prediction.as_saved(source.max_tags)
+            ]
+    return Predictions.of(pairs)
+
+
+def _fit(split: TimeSplit, count: int) -> scoring.Model:
+    rows = np.arange(count) * split.cut // max(count, 1)
+    stripped = [split.labelled.keys[row] for row in np.setdiff1d(np.arange(split.cut), rows)]
+    embeddings = [r for r in (*split.unlabelled, *map(split.embeddings.__getitem__, stripped)) if r.readable]
+    size = min(len(embeddings), scoring.MAX_UNLABELLED)
+    unlabelled = as_questions([embeddings[place * len(embeddings) // size] for place in range(size)])
+    tags, embedder = predictor.scoring_tags(split.vocabulary.tags), split.embedder
+    vectors = embedder.embed_phrases(scoring.all_phrases(tags))
+    return Trainer(tags, vectors, split.labelled, unlabelled, embedder.language).fit(rows)
+
+
+def _may_apply(split: TimeSplit, labelled: int) -> bool:
+    """The source's mode is left out: a site evaluates to learn whether it can go automatic."""
+    return split.embedder.encoder.calibrated or labelled >= predictor.LABELS_THAT_CALIBRATE
+
+
+def _baseline_task(split: TimeSplit) -> baselines.Task:
+    labelled, start = split.labelled, max(0, split.cut - baselines.MAX_HISTORY)
+    texts = ("\n".join(cleaned(text)) for text in _texts(split.source, labelled.keys[start:]))
+    words = baselines.count_words(texts, split.embedder.language)
+    sample, cut = baselines.Features(labelled.questions.vectors[start:], words), split.cut - start
+    names = {i: tag.name for i, tag in enumerate(split.vocabulary.tags) if tag.mode != TagProfile.Mode.OFF}
+    vectors = split.embedder.embed_phrases(names.values())
+    return baselines.Task(
+        past=sample[:cut],
+        labels=labelled.labels[start : split.cut],
+        new=sample[cut:],
+        tags=np.array(list(names)),
+        tag_vectors=unit([vectors[name] for name in names.values()]),
+    )
+
+
+def _texts(source: Source, keys: Sequence[str]) -> Iterator[Text]:
+    """A question that was deleted meanwhile reads as empty."""
+    for part in chunked(keys, QUESTIONS_PER_STEP):
+        found = read_texts(source, part).found
+        yield from (found.get(key) or Text.of("") for key in part)
+
+
+def _setup(split: TimeSplit, precision: float) -> Setup:
+    source, first = split.source, split.places[split.test_keys[0]]
+    suggest_at, apply_at = predictor.thresholds(VocabularyTag(0, None, ""))
+    return Setup(
+        source=source.name,
+        encoder=str(configured_encoder(source).model),
+        tags=len(split.vocabulary.tags),
+        ordered_by=source.time_field,
+        test_from=str(first.time)[:10] if first.is_dated else None,
+        history=split.cut,
+        test=len(split.test_keys),
+        partial=int((split.test_labels.known_tags == 0).sum()),
+        suggest_threshold=suggest_at,
+        apply_threshold=apply_at,
+        target_precision=precision,
+    )
+
+
+def _notes(split: TimeSplit) -> Iterator[str]:
+    if (mode := split.source.effective_mode) != AUTOMATIC:
+        yield f"The source is in {mode} mode. These figures show what automatic mode would do."
+    if not _may_apply(split, split.cut):
+        yield f"This encoder only suggests until {predictor.LABELS_THAT_CALIBRATE} questions are labelled."
+    if unreadable := sum(not split.embeddings[key].readable for key in split.test_keys):
+        yield f"The encoder can’t read {unreadable:,} of the test questions, which get no tag applied."
+    left = Assignment.objects.using(split.source.db).filter(
+        question__source=split.source.name, question__key__in=split.test_keys, question__left_to_tagger=True
+    )
+    if count := left.filter(state=rules.APPLIED).count():
+        yield (
+            f"Authors left {count:,} tags of the test questions to the tagger. Those count neither way, so "
+            "precision here is too high. Spot checks measure it without that bias."
+        )
+    if split.cut > baselines.MAX_HISTORY:
+        yield f"The baselines learn from the newest {baselines.MAX_HISTORY:,} questions of the history."
+    if np.count_nonzero(count_positives(split.labelled.labels[: split.cut])) > baselines.MAX_LEARNED_TAGS:
+        yield f"The SVM and the forest learn the {baselines.MAX_LEARNED_TAGS:,} most used tags."

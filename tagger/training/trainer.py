@@ -1,0 +1,180 @@
+"""Fit a model, and put it live if it holds up."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from tagger.batching import Progress, ProgressCounter
+from tagger.conf import get_settings
+from tagger.embeddings.embedder import text_handling
+from tagger.embeddings.loading import EncoderConfig, configured_encoder
+from tagger.embeddings.store import dump_arrays
+from tagger.ledger.questions import question_keys
+from tagger.ledger.vocabulary import get_vocabulary
+from tagger.ml import scoring
+from tagger.ml.encoders.base import Vectors
+from tagger.models import Assignment, Decision, ModelVersion
+from tagger.sources import Source, SourceRef, get_source
+from tagger.tagging.predictor import configured_embedder, load_model, scoring_tags
+from tagger.training import dataset, site_encoders, versions
+from tagger.training.dataset import Dataset
+
+GROWTH_THAT_RETRAINS = 1.5
+WAIT_FOR_MORE_TAGS = timedelta(minutes=10)
+FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
+# Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
+TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
+SHARE_THAT_CAN_HARM = 0.1
+
+
+def training_due(source: Source, *, patient: bool = False) -> str:
+    """The reason to train now, or an empty string. `patient`: new tags, which work at once, may gather."""
+    live, latest = ModelVersion.objects.live(source), ModelVersion.objects.of(source).first()
+    if live is None or latest is None or live.format != scoring.MODEL_VERSION:
+        return "there is no model yet"
+    if is_pinned(live):
+        return ""
+    if EncoderConfig.of(live.encoder) != configured_encoder(source) or not _is_usable(live):
+        return "the encoder has changed"
+    waiting = patient and timezone.now() - latest.created_at < WAIT_FOR_MORE_TAGS
+    if not waiting and get_vocabulary(source).newest_id > latest.newest_tag:
+        return "there are new tags"
+    if _question_count(source) > GROWTH_THAT_RETRAINS * latest.questions:
+        return "the site has grown"
+    # A large site's model moves little with each decision, and costs more to fit.
+    enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)
+    if _undone_since(source, latest)[:enough].count() >= (enough if waiting else 1):
+        return "decisions have been undone"
+    decided = Assignment.objects.using(source.db).filter(source=source.name, decided_at__gt=latest.created_at)
+    return "there are new decisions" if decided[:enough].count() >= enough else ""
+
+
+def is_pinned(live: ModelVersion | None) -> bool:
+    """A person's choice ends by itself only where an upgrade can no longer use that version."""
+    return live is not None and live.pinned and _is_usable(live)
+
+
+def _is_usable(version: ModelVersion) -> bool:
+    reads_alike = version.encoder.identity.endswith(text_handling(version.encoder.language))
+    return reads_alike and version.format == scoring.MODEL_VERSION
+
+
+def _undone_since(source: Source, version: ModelVersion) -> QuerySet[Decision]:
+    """The decisions that the version learnt from, and that no longer stand."""
+    return Decision.objects.using(source.db).filter(
+        question__source=source.name, decided_at__lte=version.created_at, undone_at__gt=version.created_at
+    )
+
+
+def train(
+    source: SourceRef = None, *, everything: bool = False, progress: Progress | None = None
+) -> ModelVersion:
+    """Fit on people's labels, however few. With `everything`, embed all other questions too."""
+    source = get_source(source)
+    live = ModelVersion.objects.live(source)
+    refitted = site_encoders.refit(source, live)
+    embedder = refitted or configured_embedder(source, live, persist=True)
+    switching = live is not None and live.encoder_id != embedder.record_id
+    dataset.catch_up(source, question_keys(source) if everything else None)
+    started, vocabulary = timezone.now(), get_vocabulary(source)
+
+    labelled_keys, sample_keys = dataset.labelled_keys(source), dataset.unlabelled_keys(source)
+    used = {*labelled_keys, *sample_keys}
+    other_keys = [key for key in question_keys(source) if key not in used] if everything or switching else []
+    tick = ProgressCounter(progress, len(used) + len(other_keys))
+    tick(0)
+    labelled = dataset.read_labelled(
+        source, vocabulary, dataset.read_vectors(source, embedder, labelled_keys, tick)
+    )
+    unlabelled = dataset.read_unlabelled(dataset.read_vectors(source, embedder, sample_keys, tick))
+    for _ in dataset.read_vectors(source, embedder, other_keys, tick):
+        pass
+    tags = scoring_tags(vocabulary.tags)
+    trainer = Trainer(
+        tags, embedder.embed_phrases(scoring.all_phrases(tags)), labelled, unlabelled, embedder.language
+    )
+    if live is None or switching or live.format != scoring.MODEL_VERSION:
+        holds_up, verdict = True, "The first model for this encoder."
+    else:
+        is_outdated = _undone_since(source, live).exists()
+        holds_up, verdict = trainer.challenge(None if is_outdated else load_model(live), live.created_at)
+    arrays = dump_arrays(trainer.fit(np.arange(len(labelled.keys))).to_arrays())
+
+    with transaction.atomic(using=source.db):
+        versions.lock(source)
+        if pinned := is_pinned(ModelVersion.objects.live(source)):
+            verdict += " A person's choice of version was in force."
+        version = ModelVersion.objects.using(source.db).create(
+            source=source.name,
+            encoder_id=embedder.record_id or 0,
+            arrays=arrays,
+            format=scoring.MODEL_VERSION,
+            verdict=verdict,
+            questions=_question_count(source),
+            labelled=len(labelled.keys),
+            newest_tag=vocabulary.newest_id,
+            created_at=started,
+        )
+        if holds_up and not pinned:
+            versions.put_live(source, version.pk)
+        versions.prune(source)
+    if refitted and not pinned:
+        site_encoders.retag_unread(source)
+    return ModelVersion.objects.of(source).get(pk=version.pk)
+
+
+class Trainer(NamedTuple):
+    tags: list[scoring.Tag]
+    tag_vectors: dict[str, Vectors]
+    labelled: Dataset
+    unlabelled: scoring.Questions
+    language: str
+
+    def fit(self, rows: NDArray[np.intp]) -> scoring.Model:
+        questions, labels = self.labelled.questions[rows], self.labelled.labels[rows]
+        return scoring.fit(self.tags, self.tag_vectors, questions, labels, self.unlabelled, self.language)
+
+    def loss(self, model: scoring.Model, rows: NDArray[np.intp]) -> float:
+        scores = scoring.Scorer(model, self.tags, self.tag_vectors).score(self.labelled.questions[rows])
+        return scoring.held_out_loss(scores, self.labelled.labels[rows])
+
+    def challenge(self, live: scoring.Model | None, trained_at: datetime) -> tuple[bool, str]:
+        """Whether learning from the new labels holds up, on labels that neither side has seen.
+
+        A live model that learnt from undone decisions is None, and a fit on the rest stands in for it.
+        """
+        is_new = np.array([when > trained_at for when in self.labelled.labelled_at], dtype=bool)
+        new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+        held_new, held_old = new[::2][-MOST_HELD_OUT:], old[::5][-MOST_HELD_OUT:]
+        if len(held_new) < FEWEST_HELD_OUT:
+            return True, "Too few new labels for a comparison."
+        if len(new) < SHARE_THAT_CAN_HARM * len(old) or len(held_old) < FEWEST_HELD_OUT:
+            held_old = held_old[:0]
+        candidate = self.fit(np.setdiff1d(np.arange(len(is_new)), [*held_new, *held_old]))
+        ours, theirs = self.loss(candidate, held_new), self.loss(live or self.fit(old), held_new)
+        holds_up = ours <= TOLERANCE_ON_NEW_LABELS * theirs
+        verdict = (
+            f"Loss {ours:.3f} against the live model's {theirs:.3f} on {len(held_new)} held-out new questions"
+        )
+        if len(held_old):
+            # Wrong labels agree with one another, so the older ones get a say. The live model has seen
+            # those, and a fit without the new labels stands in for it.
+            ours, theirs = (
+                self.loss(candidate, held_old),
+                self.loss(self.fit(np.setdiff1d(old, held_old)), held_old),
+            )
+            holds_up = holds_up and ours <= TOLERANCE_ON_OLD_LABELS * theirs
+            verdict += f", and {ours:.3f} against {theirs:.3f} on {len(held_old)} older ones"
+        return holds_up, f"{verdict}."
+
+
+def _question_count(source: Source) -> int:
+    """Past the size of the sample, more questions teach nothing new."""
+    return source.questions().order_by()[: 2 * scoring.MAX_UNLABELLED].count()
