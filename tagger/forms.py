@@ -10,11 +10,14 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db import router, transaction
+from django.forms.models import ModelChoiceIterator
 from django.utils.translation import gettext as _
 
 from tagger.ledger import edits, first_tags, rules
 from tagger.ledger.rules import APPLIED, REJECTED, AssignmentState
 from tagger.ledger.vocabulary import VocabularyTag
+from tagger.models import TagProfile
+from tagger.models.tags import DELETED_KEY
 from tagger.sources import Source, sources_of
 
 
@@ -43,7 +46,8 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
     def __getitem__(self, name: str) -> forms.BoundField:
         """Offer no tag that would be refused. That depends on `tagger_user`, which is set late."""
         field = self.fields.get(name)
-        if isinstance(field, forms.ModelChoiceField) and (barred := self._barred(name)):
+        is_listed = isinstance(getattr(field and field.widget, "choices", None), ModelChoiceIterator)
+        if isinstance(field, forms.ModelChoiceField) and is_listed and (barred := self._barred(name)):
             choices = field.iterator(field)
             choices.queryset = choices.queryset.exclude(pk__in=[tag.pk for tag in barred])
             field.widget.choices = choices
@@ -54,24 +58,24 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         """The primary keys of the question's tags that the tagger applied and nobody has reviewed."""
         return {
             tag.pk
-            for pairs in self._entries.values()
+            for pairs in self._assignments.values()
             for tag, assignment in pairs
             if assignment.state == APPLIED
         }
 
     def tags_where(self, name: str, test: Callable[[AssignmentState], bool]) -> list[VocabularyTag]:
-        return [tag for tag, assignment in self._entries.get(name, ()) if test(assignment)]
+        return [tag for tag, assignment in self._assignments.get(name, ()) if test(assignment)]
 
     def full_clean(self) -> None:
         super().full_clean()
         for name in self._tag_fields if self.is_bound else ():
             chosen = self.cleaned_data.get(name) or ()
             # A stale page sends back what it showed, which adds nothing.
-            barred = [tag for tag in self._barred(name) if tag.key not in (self._remembered(name) or ())]
-            wanted = {value if isinstance(value, str) else str(value.pk) for value in chosen}
-            is_names = any(isinstance(value, str) for value in chosen)
-            for tag in barred:
-                if (tag.name if is_names else tag.key) in wanted:
+            shown = (self._remembered(name) or set()) - (self._remembered(name, ":confirmed") or set())
+            names = {value.casefold() for value in chosen if isinstance(value, str)}
+            keys = {str(value.pk) for value in chosen if not isinstance(value, str)}
+            for tag in self._barred(name):
+                if tag.key not in shown and (tag.key in keys or tag.name.casefold() in names):
                     message = _(
                         "A moderator has rejected “%(name)s” for this question, so it can't be added."
                     )
@@ -99,13 +103,9 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         return instance
 
     @cached_property
-    def _entries(self) -> dict[str, list[tuple[VocabularyTag, AssignmentState]]]:
+    def _assignments(self) -> dict[str, list[tuple[VocabularyTag, AssignmentState]]]:
         return {
-            name: [
-                (ledger.vocabulary.by_id[tag], assignment)
-                for ledger, question_state in edits.read_sheets(sources, self.instance)
-                for tag, assignment in question_state.assignments.items()
-            ]
+            name: edits.read_assignments(sources, self.instance)
             for name, sources in self._tag_fields.items()
             if not self._is_new
         }
@@ -133,7 +133,7 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         relation, db = sources[0].relation, sources[0].db
         if self.fields[name].disabled and not self._is_new:
             return
-        chosen = {str(tag.pk): tag for tag in relation.tags_from(db, value)}
+        chosen = {str(tag.pk): tag for tag in relation.tags_from(db, self._without_merged(name, value))}
         remembered = set() if self._is_new else self._remembered(name)
         shown = self._linked(name) if remembered is None else remembered
         confirmed, declined = (self._remembered(name, kind) or set() for kind in (":confirmed", ":declined"))
@@ -151,6 +151,19 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
             is_new=self._is_new,
             seen=remembered is not None,
         )
+
+    def _without_merged(self, name: str, value: Any) -> list[Any]:
+        """A box of names may still show a tag that was merged away since, which saving would create again."""
+        source, shown = self._tag_fields[name][0], self._remembered(name)
+        if not shown or not any(isinstance(each, str) for each in value) or shown <= self._linked(name):
+            return list(value)
+        merged = TagProfile.objects.of(source).filter(key__startswith=DELETED_KEY, name__in=value)
+        gone = set(
+            merged.exclude(name__in=source.tags().values(source.tag_name_field)).values_list(
+                "name", flat=True
+            )
+        )
+        return [each for each in value if each not in gone]
 
     def _remembered(self, name: str, kind: str = "") -> set[str] | None:
         """None if the page did not send the hidden field back."""

@@ -34,7 +34,7 @@ def connect_all() -> None:
     for source in all_sources():
         _connect(source=source)
     registered.connect(_connect)
-    pre_save.connect(_item_loaded, sender=QuestionRecord)
+    pre_save.connect(_record_loaded, sender=QuestionRecord)
 
 
 def mark_archives(*, using: str, **kwargs: Any) -> None:
@@ -124,7 +124,7 @@ def _question_saved(
             first_tags.expect(instance, sources)
 
 
-def _item_loaded(*, instance: QuestionRecord, raw: bool, using: str, **kwargs: Any) -> None:
+def _record_loaded(*, instance: QuestionRecord, raw: bool, using: str, **kwargs: Any) -> None:
     """A fixture's own row replaces the one that loading its question has just made."""
     if raw:
         same = QuestionRecord.objects.using(using).filter(source=instance.source, key=instance.key)

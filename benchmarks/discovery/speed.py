@@ -3,85 +3,46 @@
 import json
 import os
 import random
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.discovery import sites
 from benchmarks.quality import corpus
-from benchmarks.speed.scratch import read_rows
+from benchmarks.speed.scratch import Process, manage, read_rows, run, scratch_site
 from tagger.ml import encoders
 
-ROOT = Path(__file__).parents[2]
 COUNT = "20"
 DATA_SETS = ["sib200-zho", "sib200-eng"]
-Row = dict[str, Any]
 
 
-class Done(NamedTuple):
-    lines: list[str]
-    seconds: float
-    megabytes: int
-
-
-def run(*command: object, environment: dict[str, str] | None = None) -> Done:
-    """The time is the whole process's, and the memory that of the largest process that it ran."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=environment
-    ) as process:
-        assert process.stdout
-        lines = process.stdout.read().strip().split("\n")
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    return Done(lines, time.perf_counter() - started, usage.ru_maxrss // 1024)
-
-
-class Site(NamedTuple):
-    environment: dict[str, str]
-
-    def manage(self, *arguments: object) -> Done:
-        return run(sys.executable, ROOT / "manage.py", *arguments, "-v0", environment=self.environment)
-
-
-@contextmanager
-def site_of(rows: Iterable[Row], language: str) -> Iterator[Site]:
-    """With these questions, no tags and no vectors. The encoder is compiled."""
+def find_topics(rows: Iterable[dict[str, Any]], language: str, *, embedded: bool = False) -> Process:
+    """On a site with these questions and no tags. The encoder is compiled first."""
     encoders.load(encoders.EncoderSpec(encoders.default_model(language), corpus.MAX_TOKENS))
-    with tempfile.TemporaryDirectory() as scratch:
-        own = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.endswith(("DATABASE_URL", "BROKER_URL"))
-        }
-        site = Site({**own, "PLATFORM_DATA_DIR": f"{scratch}/site", "PLATFORM_LANGUAGE": language})
-        file = Path(scratch, "questions.jsonl")
+    os.environ["PLATFORM_LANGUAGE"] = language
+    with scratch_site():
+        file = Path(os.environ["PLATFORM_DATA_DIR"], "questions.jsonl")
         file.write_text("".join(json.dumps({**row, "tags": []}) + "\n" for row in rows))
-        site.manage("migrate")
-        site.manage("import_questions", file)
-        yield site
+        manage("import_questions", file)
+        if embedded:
+            manage("tagger_train")
+        return manage("tagger_topics", "--count", COUNT, "--format", "jsonl")
 
 
 def beside_turftopic(data: Path, python: str) -> None:
     table = []
     for name in DATA_SETS:
         rows, language = read_rows(data / name / "questions.jsonl"), corpus.LANGUAGES.get(name, "en")
-        with site_of(rows, language.replace("zh", "zh-hans")) as site:
-            ours = site.manage("tagger_topics", "--count", COUNT, "--format", "jsonl")
-        topic_of = {key: n for n, line in enumerate(ours.lines) for key in json.loads(line)["questions"]}
+        ours = find_topics(rows, language.replace("zh", "zh-hans"))
+        topics = map(json.loads, ours.output.splitlines())
+        topic_of = {key: number for number, topic in enumerate(topics) for key in topic["questions"]}
         script = Path(__file__).with_name("turftopic_keynmf.py")
         theirs = run(
             python, script, data / name / "questions.jsonl", encoders.default_model(language), language, COUNT
         )
-        answer, truth = json.loads(theirs.lines[-1]), [row["tags"][0] for row in rows]
+        answer, truth = json.loads(theirs.output.splitlines()[-1]), [row["tags"][0] for row in rows]
         table.append(
             [
                 name,
@@ -117,13 +78,10 @@ def at_scale(data: Path, size: int) -> None:
         {**row, "id": str(number), "body": f"{row['body']} {chance.choice(real)['title']} {number}"}
         for number, row in enumerate(chance.choices(real, k=size))
     )
-    with site_of(rows, "en") as site:
-        site.manage("tagger_train")
-        done = site.manage("tagger_topics", "--count", COUNT, "--format", "jsonl")
-    assigned = sum(len(json.loads(line)["questions"]) for line in done.lines)
-    sites.print_table(
-        ["Questions assigned", "Seconds", "Peak MB"], [[assigned, round(done.seconds), done.megabytes]]
-    )
+    done = find_topics(rows, "en", embedded=True)
+    assigned = sum(len(json.loads(line)["questions"]) for line in done.output.splitlines())
+    figures = [assigned, round(done.seconds), round(done.peak_megabytes)]
+    sites.print_table(["Questions assigned", "Seconds", "Peak MB"], [figures])
 
 
 def main() -> None:

@@ -1,9 +1,11 @@
 """The queries behind the pages. Each stays quick however many questions there are."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from statistics import median
 
 from django.contrib.postgres.search import SearchQuery
@@ -70,6 +72,8 @@ def search(questions: QuerySet[Question], words: str) -> QuerySet[Question]:
 
 
 def _text_matches(words: str) -> Q:
+    if len(sides := re.split(r"\s+or\s+", words, flags=re.IGNORECASE)) > 1 and '"' not in words:
+        return reduce(operator.or_, map(_text_matches, sides))
     if UNSPACED.search(words):
         return Q(*(Q(title__icontains=word) | Q(body__icontains=word) for word in words.split()))
     # The index drops "WHO" as a common word, and takes "US" and "U.S." for two words.

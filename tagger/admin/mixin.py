@@ -10,13 +10,14 @@ from typing import Any
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin import runs
 from tagger.admin.pages import Page, label_of
 from tagger.admin.sections import register
+from tagger.admin.submissions import once
 from tagger.forms import TagDecisionsMixin
 from tagger.ledger.visibility import may
 from tagger.review.cards import question_card
@@ -102,6 +103,10 @@ class TaggingAdminMixin(_OnSite):
 
     def _retag(self, request: HttpRequest, chosen: QuerySet[Any], *, dry_run: bool) -> HttpResponse | None:
         """Go to the run's page, or with a run for each of several sources, link to them."""
+        db = sources_of(self.model)[0].db
+        return once(request, db, lambda: self._start_runs(request, chosen, dry_run=dry_run))
+
+    def _start_runs(self, request: HttpRequest, chosen: QuerySet[Any], *, dry_run: bool) -> HttpResponse:
         for page, label in self._pages(request, sources_of(self.model)):
             questions = page.viewer.questions().filter(pk__in=chosen.values("pk"))
             response = runs.start(page, questions, str(_("chosen questions")), dry_run=dry_run)
@@ -109,7 +114,7 @@ class TaggingAdminMixin(_OnSite):
                 return response
             link = format_html('{} <a href="{}">{}</a>', _("A run has started:"), response["Location"], label)
             messages.info(request, link)
-        return None
+        return HttpResponseRedirect(request.get_full_path())
 
 
 class TagAdminMixin(_OnSite):

@@ -1,4 +1,4 @@
-"""The dashboard."""
+"""The overview."""
 
 from __future__ import annotations
 

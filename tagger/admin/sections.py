@@ -13,6 +13,7 @@ from django.urls import URLPattern, path
 from tagger.admin.pages import Page, home_of, routes, serve
 from tagger.ledger.visibility import may
 from tagger.sources import all_sources, sources_of
+from tagger.views.protocol import non_atomic
 
 
 class Section(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -25,7 +26,7 @@ class Section(admin.ModelAdmin):  # type: ignore[type-arg]
             *(
                 path(
                     f"<str:source>/{r.path}",
-                    site.admin_view(partial(serve, site, r)),
+                    non_atomic(site.admin_view(partial(serve, site, r))),
                     name=f"tagger_{r.name}",
                 )
                 for r in routes.values()

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import DatabaseError
 from django.db.models import Q
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
 from tagger.models import Submission
@@ -37,8 +38,9 @@ def once(request: HttpRequest, db: str, handle: Callable[[], HttpResponse]) -> H
         time.sleep(POLL_SECONDS)
     try:
         response = handle()
-    except (Http404, BadRequest, PermissionDenied):
-        ours.update(digest=0)
+    except Exception:
+        with suppress(DatabaseError):  # in the host's transaction, whose rollback does the same
+            ours.update(digest=0)
         raise
     ours.update(**{"location": response["Location"]} if "Location" in response else {"digest": 0})
     return response

@@ -1,4 +1,4 @@
-"""Texts to readings, encoding only what the store lacks."""
+"""Texts to embeddings, encoding only what the store lacks."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Embedder:
     def embed(
         self, texts: Sequence[Text], *, persist: bool = True, tick: Tick | None = None
     ) -> list[Embedding]:
-        """A reading for each text. It is empty for a text without words, and for one that fails."""
+        """An embedding for each text. It is empty for a text without words, and for one that fails."""
         found = {}
         if self.record_id and texts:
             found = store.read_questions(self.db, self.record_id, {text.digest for text in texts})

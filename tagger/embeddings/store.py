@@ -22,7 +22,7 @@ class Embedding(NamedTuple):
     vector: bytes
     terms: bytes
     readable: bool
-    #: Why this text could not be read. Such a reading is empty, and is never stored.
+    #: Why this text could not be read. Such an embedding is empty, and is never stored.
     error: Exception | None = None
 
 

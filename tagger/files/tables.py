@@ -3,7 +3,7 @@
 import csv
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from tagger.files.cells import from_spreadsheet_cell
 from tagger.files.columns import Columns, Record
 from tagger.files.errors import FileError, excerpt
-from tagger.files.workbook_limits import check_workbook
+from tagger.files.workbook_limits import CheckedArchive
 
 HEADER_SEARCH_ROWS = 30
 MAX_CELL_LENGTH = 10_000_000
@@ -62,20 +62,22 @@ def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, first_line: int)
 
 
 def workbook_records(path: Path, sheet_name: str | None, columns: Columns) -> Iterator[Record]:
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        check_workbook(path, MAX_CELL_LENGTH)
-        with warnings.catch_warnings(action="ignore"):  # about styles and other parts that aren't read
-            workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        with closing(workbook):
+        reader = ExcelReader(path, read_only=True, data_only=True, keep_links=False)
+        reader.archive.close()
+        with CheckedArchive(path, MAX_CELL_LENGTH) as reader.archive:
+            with warnings.catch_warnings(action="ignore"):  # about styles and other parts that aren't read
+                reader.read()
+            workbook = reader.wb
             sheet, line = _sheet_and_header_line(path, workbook.worksheets, sheet_name, columns)
             # Cells beyond the header are never read, and openpyxl would pad each row up to its last one.
-            header = next(islice(_sheet_rows(sheet), line - 1, None), (line, []))[1]
+            header = next(islice(_sheet_rows(path, sheet), line - 1, None), (line, []))[1]
             width = max((i for i, name in enumerate(header, 1) if _filled([name])), default=1)
             if width > MAX_HEADER_COLUMNS:
                 raise FileError(f"{path}: the header reaches past column {MAX_HEADER_COLUMNS:,}.")
-            rows = islice(_sheet_rows(sheet, width), line - 1, None)
+            rows = islice(_sheet_rows(path, sheet, width), line - 1, None)
             yield from _records(f"{path}, sheet {sheet.title!r}, row", rows, columns, ragged=True)
     except (FileError, MemoryError):
         raise
@@ -94,7 +96,9 @@ def _sheet_and_header_line(
     sheets = [sheet for sheet in sheets if (sheet.title == name if name else sheet.sheet_state == "visible")]
     if not sheets:
         raise FileError(f"{path}: choose one of the sheets {titles} with --sheet NAME.")
-    headers = {s: _best_header(list(islice(_sheet_rows(s), HEADER_SEARCH_ROWS)), columns) for s in sheets}
+    headers = {
+        s: _best_header(list(islice(_sheet_rows(path, s), HEADER_SEARCH_ROWS)), columns) for s in sheets
+    }
     usable = [sheet for sheet in sheets if columns.score(headers[sheet][1])]
     if len(usable) > 1:
         titles = ", ".join(repr(sheet.title) for sheet in usable)
@@ -103,16 +107,20 @@ def _sheet_and_header_line(
     return sheet, headers[sheet][0]
 
 
-def _sheet_rows(sheet: Any, width: int | None = None) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheet: Any, width: int | None = None) -> Iterator[Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
+    # Many cells can share one text, so a small file can hold far more than it unpacks to.
+    characters_left = max(10 * MAX_CELL_LENGTH, 1_000 * path.stat().st_size)
     for number, cells in enumerate(sheet.iter_rows(max_col=width, values_only=True), 1):
-        is_blank = cells.count(None) == len(cells)
-        yield (
-            number,
-            [] if is_blank else [unescape(cell) if isinstance(cell, str) else cell for cell in cells],
-        )
+        if cells.count(None) == len(cells):
+            yield number, []
+            continue
+        characters_left -= sum(len(cell) for cell in cells if isinstance(cell, str))
+        if characters_left < 0:
+            raise FileError(f"{path}, row {number}: its cells repeat a huge text. Save the data as CSV.")
+        yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _best_header(rows: list[Row], columns: Columns) -> Row:

@@ -1,8 +1,8 @@
-"""Refuse a workbook that would take openpyxl unbounded time or memory, before openpyxl opens it."""
+"""Refuse a workbook that would take openpyxl unbounded time or memory, before openpyxl parses it."""
 
 import zipfile
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, Any, NoReturn
 from xml.parsers import expat
 
 from tagger.files.errors import FileError
@@ -18,19 +18,28 @@ MAX_STRINGS, MAX_STRING_CHARACTERS, MAX_HELD_ELEMENTS = 5_000_000, 500_000_000, 
 _CHUNK_BYTES = 1 << 20
 
 
-def check_workbook(path: Path, max_cell_length: int) -> None:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_BYTES:
-            raise FileError(f"{path}: the workbook unpacks to more than 2 GB. Save it as CSV.")
-        if size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * path.stat().st_size):
-            raise FileError(
-                f"{path}: the workbook unpacks to {size // 2**20:,} MB, over {MAX_PACKING} times its size, "
-                "so a row or a cell in it is huge. Save the data as CSV."
-            )
-        scan = _Scan(path, max_cell_length)
-        for part in archive.infolist():
-            scan.read(archive, part)
+class CheckedArchive(zipfile.ZipFile):
+    """Scans each part when it is first opened, so those that nothing reads, such as pivot caches, pass."""
+
+    def __init__(self, path: Path, max_cell_length: int) -> None:
+        super().__init__(path)
+        self._scan, self._scanned = _Scan(path, max_cell_length), set[str]()
+        self._path, self._unpacked = path, 0
+
+    def open(self, name: Any, *args: Any, **kwargs: Any) -> IO[bytes]:
+        part = name if isinstance(name, zipfile.ZipInfo) else self.getinfo(name)
+        if part.filename not in self._scanned:
+            self._scanned.add(part.filename)
+            self._unpacked += part.file_size
+            if self._unpacked > MAX_BYTES:
+                self._scan.refuse("it unpacks to more than 2 GB")
+            if self._unpacked > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * self._path.stat().st_size):
+                self._scan.refuse(
+                    f"it unpacks to over {MAX_PACKING} times its size, so a row or cell is huge"
+                )
+            with super().open(part) as stream:
+                self._scan.read(stream)
+        return super().open(name, *args, **kwargs)
 
 
 class _Scan:
@@ -41,50 +50,51 @@ class _Scan:
         #: The row or shared string that is being read, and its depth.
         self._record: tuple[str, int] | None = None
 
-    def read(self, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> None:
+    def read(self, stream: IO[bytes]) -> None:
         """A part that is not XML, such as a picture, ends at its first bytes."""
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._text
-        parser.StartDoctypeDeclHandler = lambda *details: self._refuse("it declares a document type")
+        parser.StartDoctypeDeclHandler = lambda *details: self.refuse("it declares a document type")
         self._depth, self._rows, self._record, unparsed = 0, 0, None, 0
-        with archive.open(part) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                events = self._events
-                try:
-                    parser.Parse(chunk)
-                except expat.ExpatError:
-                    return
-                unparsed = unparsed + len(chunk) if self._events == events else 0
-                if unparsed > self._max_cell_length:
-                    self._refuse(f"a piece of its markup has over {self._max_cell_length:,} characters")
+        while chunk := stream.read(_CHUNK_BYTES):
+            events = self._events
+            try:
+                parser.Parse(chunk)
+            except expat.ExpatError:
+                return
+            unparsed = unparsed + len(chunk) if self._events == events else 0
+            if unparsed > self._max_cell_length:
+                self.refuse(f"a piece of its markup has over {self._max_cell_length:,} characters")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition(" ")[2]
         self._depth += 1
         self._events += 1
         if self._depth > MAX_DEPTH:
-            self._refuse(f"its markup is nested over {MAX_DEPTH} deep")
+            self.refuse(f"its markup is nested over {MAX_DEPTH} deep")
         if self._record:
+            if name in ("row", "si"):
+                self.refuse("a row lies inside another")
             self._inside += 1
             if name == "c":
                 self._cells, self._length = self._cells + 1, 0
             if self._cells > MAX_COLUMNS or self._inside > MAX_HELD_ELEMENTS:
-                self._refuse(f"a row has over {MAX_COLUMNS:,} cells, or a cell has too many parts")
+                self.refuse(f"a row has over {MAX_COLUMNS:,} cells, or a cell has too many parts")
         elif name in ("row", "si"):
             self._record, self._cells, self._inside, self._length = (name, self._depth), 0, 0, 0
             self._strings += name == "si"
             self._rows += name == "row"
             if max(self._rows, float(attributes.get("r") or 0)) > MAX_ROWS:
-                self._refuse(f"it has a row past Excel's last, {MAX_ROWS:,}")
+                self.refuse(f"it has a row past Excel's last, {MAX_ROWS:,}")
             if self._strings > MAX_STRINGS:
-                self._refuse(f"it has over {MAX_STRINGS:,} different texts")
+                self.refuse(f"it has over {MAX_STRINGS:,} different texts")
         else:
             self._held += name != "c"  # the chain of formulas, which is not loaded
             self._sheets += name == "sheet"
             if self._held > MAX_HELD_ELEMENTS or self._sheets > MAX_SHEETS:
-                self._refuse("it has too many sheets, styles, links or merged cells")
+                self.refuse("it has too many sheets, styles, links or merged cells")
 
     def _end(self, tag: str) -> None:
         if self._record and self._record[1] == self._depth:
@@ -96,9 +106,9 @@ class _Scan:
         self._length += len(text)
         self._characters += len(text) * (self._record is None or self._record[0] == "si")
         if self._length > self._max_cell_length:
-            self._refuse(f"a cell has over {self._max_cell_length:,} characters")
+            self.refuse(f"a cell has over {self._max_cell_length:,} characters")
         if self._characters > MAX_STRING_CHARACTERS:
-            self._refuse(f"its texts have over {MAX_STRING_CHARACTERS:,} characters")
+            self.refuse(f"its texts have over {MAX_STRING_CHARACTERS:,} characters")
 
-    def _refuse(self, cause: str) -> NoReturn:
+    def refuse(self, cause: str) -> NoReturn:
         raise FileError(f"{self._path}: the workbook is not read, since {cause}. Save the data as CSV.")

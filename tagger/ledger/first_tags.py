@@ -42,7 +42,7 @@ def manager_mixin(field: str) -> type:
     class NoticesFirstTags(base):  # type: ignore[misc]
         def add(self, *tags: Any, **kwargs: Any) -> None:
             super().add(*tags, **kwargs)
-            if _is_expected(self.instance, field):
+            if tags and _is_expected(self.instance, field):
                 _queue(self.instance, field, tags)
 
         def set(self, objs: Iterable[Any] = (), **kwargs: Any) -> None:
@@ -50,7 +50,7 @@ def manager_mixin(field: str) -> type:
             tags, is_first = tuple(kwargs.pop("tags", objs)), stop_expecting(self.instance, field)
             super().set(tags, **kwargs)
             if is_first:
-                _queue(self.instance, field, tags)
+                _queue(self.instance, field, tags, is_replacing=True)
 
         def remove(self, *tags: Any) -> None:
             stop_expecting(self.instance, field)
@@ -81,8 +81,7 @@ def _is_expected(question: Model, field: str) -> bool:
     return is_unedited and time.time() - created_at < MOMENT_SECONDS
 
 
-def _queue(question: Model, field: str, tags: Sequence[Any]) -> None:
+def _queue(question: Model, field: str, tags: Sequence[Any], *, is_replacing: bool = False) -> None:
     sources = _sources(question, field)
-    if tags:
-        keys = keys_of(sources[0].relation.tags_from(sources[0].db, tags))
-        queue_edit(sources, question, Edit(keys, [], is_first=True))
+    keys = keys_of(sources[0].relation.tags_from(sources[0].db, tags))
+    queue_edit(sources, question, Edit(keys, [], is_first=True, is_replacing=is_replacing))

@@ -28,7 +28,7 @@ from tagger.models.tags import DELETED_KEY
 from tagger.queue import outbox
 from tagger.sources import Source, SourceRef, get_source
 
-QUESTIONS_PER_STEP = 2_000
+QUESTIONS_PER_IMPORT = 2_000
 
 
 def import_tags(
@@ -39,7 +39,7 @@ def import_tags(
 ) -> None:
     """Link tags to questions, both by primary key, and queue the questions. No earlier decision changes."""
     owner, origins = get_source(source), (people, machine or {}, rejected or {})
-    for pks in chunked(dict.fromkeys(pk for origin in origins for pk in origin), QUESTIONS_PER_STEP):
+    for pks in chunked(dict.fromkeys(pk for origin in origins for pk in origin), QUESTIONS_PER_IMPORT):
         with open_ledger(owner, map(owner.key, pks), "import") as ledger:
             for pk in pks:
                 tags = (_ids(ledger.vocabulary, origin.get(pk, ())) for origin in origins)
@@ -48,27 +48,23 @@ def import_tags(
 
 
 def _enter(
-    ledger: Ledger, question_state: QuestionState, people: list[int], machine: list[int], rejected: list[int]
+    ledger: Ledger, question: QuestionState, people: list[int], machine: list[int], rejected: list[int]
 ) -> None:
     for tag in rejected:
-        if question_state.assignment(tag).state not in VERDICTS:
+        if question.assignment(tag).state not in VERDICTS:
             state = CONFLICT if tag in people else REJECTED
-            question_state.put(
-                tag, rules.decided(question_state.assignment(tag), state, Person("", True), ledger.now)
-            )
+            question.put(tag, rules.decided(question.assignment(tag), state, Person("", True), ledger.now))
     for tag in people:
-        if question_state.assignment(tag).state not in VERDICTS:
-            question_state.put(
-                tag, rules.decided(question_state.assignment(tag), GIVEN, Person(), ledger.now)
-            )
-            question_state.complete_through, question_state.left_to_tagger = (
+        if question.assignment(tag).state not in VERDICTS:
+            question.put(tag, rules.decided(question.assignment(tag), GIVEN, Person(), ledger.now))
+            question.complete_through, question.left_to_tagger = (
                 ledger.vocabulary.newest_id,
                 bool(machine),
             )
     for tag in machine:
-        assignment = question_state.assignment(tag)
+        assignment = question.assignment(tag)
         if assignment.state in (NONE, SUGGESTED) and not assignment.state_before_unlink:
-            question_state.put(tag, assignment._replace(state=APPLIED))
+            question.put(tag, assignment._replace(state=APPLIED))
 
 
 def machine_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
@@ -79,7 +75,7 @@ def machine_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
         Q(state_before_unlink=APPLIED) | Q(state_before_unlink="", withdrawn=True),
         state__in=[NONE, SUGGESTED],
     )
-    found = _entries(owner, pks, Q(state=APPLIED) | absent)
+    found = _assignments(owner, pks, Q(state=APPLIED) | absent)
     unsure = [pk for pk, states in found.items() if set(states.values()) - {APPLIED}]
     links = {(str(pk), tag) for pk, tag in owner.relation.read(owner.db, unsure)}
     return {
@@ -94,10 +90,10 @@ def rejected_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
     rejected = Q(
         state__in=[REJECTED, CONFLICT], tag__key__in=owner.tags().values_list(Cast("pk", TextField()))
     )
-    return {pk: set(states) for pk, states in _entries(owner, pks, rejected).items()}
+    return {pk: set(states) for pk, states in _assignments(owner, pks, rejected).items()}
 
 
-def _entries(source: Source, pks: Iterable[Any], wanted: Q) -> dict[Any, dict[Any, str]]:
+def _assignments(source: Source, pks: Iterable[Any], wanted: Q) -> dict[Any, dict[Any, str]]:
     """States by the primary keys of the question and the tag."""
     by_key = {source.key(pk): pk for pk in pks}
     rows = Assignment.objects.using(source.db).filter(

@@ -56,6 +56,8 @@ class Ledger:
         }
         #: Where one tag's link goes as the other's comes, the row is kept, with its other columns.
         self.relink: tuple[int, int] | None = None
+        #: By a question's key, the other columns of the link that `relink`'s second tag gets as a new row.
+        self.link_columns: dict[str, dict[str, Any]] = {}
         self.is_applying = source.effective_mode == AUTOMATIC
         self.read_links()
         newest = self.vocabulary.newest_id
@@ -157,6 +159,9 @@ class Ledger:
             relation.remove(source.db, removing)
         if adding:
             relation.add(source.db, adding)
+        for key, columns in self.link_columns.items():
+            if self.relink and key in questions:
+                relation.set_columns(source.db, questions[key], tags[self.relink[1]].pk, columns)
 
     def _hold(self, model: type[Model], pks: Iterable[Any]) -> dict[str, Any]:
         """Lock these of the host's rows against deletion, and return those that exist, by key.

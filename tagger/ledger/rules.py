@@ -53,7 +53,7 @@ class AssignmentState(NamedTuple):
 
 
 BLANK = AssignmentState()
-#: How many of an entry's fields, from the first, the machine's scores set.
+#: How many of an assignment's fields, from the first, the machine's scores set.
 SCORED_FIELDS = AssignmentState._fields.index("decided_by")
 
 
@@ -162,6 +162,8 @@ def decided(
     assignment: AssignmentState, state: str, by: Person, now: datetime, *, in_review: bool = False
 ) -> AssignmentState:
     """An agreement keeps the first person's name, unless it has none or a moderator backs a removal."""
+    if assignment.state == CONFLICT and state == REJECTED:
+        assignment = assignment._replace(state=REJECTED)
     if assignment.state in PEOPLES and VERDICTS[assignment.state] == state:
         is_unnamed = assignment.state == ACCEPTED and not assignment.decided_by
         if not (is_unnamed or (state == REJECTED and by.is_moderator and not assignment.by_moderator)):
@@ -185,7 +187,7 @@ def is_barred(assignment: AssignmentState, person: Person) -> bool:
 
 
 def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
-    """A tag's entry once it also stands for another tag, whose entry is `theirs`.
+    """A tag's assignment once it also stands for another tag, whose own is `theirs`.
 
     The merged tag covers both subjects, so a yes to the other counts for it, and a no does not.
     """
@@ -215,7 +217,7 @@ def retag(
     only: Collection[int] | None = None,
     frozen: Collection[str] = VERDICTS,
 ) -> None:
-    """Replace the machine's entries with `proposals`, best first. Entries in a `frozen` state stand."""
+    """Replace the machine's assignments with `proposals`, best first. Those in a `frozen` state stand."""
     assignments = question.assignments
     stale = {
         tag

@@ -59,7 +59,7 @@ class Viewer:
 
     @cached_property
     def former_tags(self) -> set[int]:
-        """The ids of tags that have left the vocabulary, whose entries rest in the ledger."""
+        """The ids of tags that have left the vocabulary, whose assignments stay in the ledger."""
         return (
             set(TagProfile.objects.of(self.source).values_list("pk", flat=True))
             - self.vocabulary.by_id.keys()

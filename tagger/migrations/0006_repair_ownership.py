@@ -26,6 +26,8 @@ STATEMENTS: Any = [
         WHERE (d.item_id, d.tag_id) = (a.item_id, a.tag_id) AND undone_at IS NULL
         ORDER BY id DESC LIMIT 1), true)
     WHERE state IN ('rejected', 'conflict')""",
+    """UPDATE tagger_decision SET previous = previous || '{"by_moderator": true}'
+    WHERE previous_state = 'rejected'""",
     # A live version that is older than another which went live was a person's choice.
     """UPDATE tagger_modelversion v SET pinned = true WHERE live AND EXISTS (
         SELECT FROM tagger_modelversion WHERE source = v.source AND id > v.id AND went_live)""",

@@ -53,7 +53,7 @@ class Topic(models.Model):
 class TopicMember(models.Model):
     pk = models.CompositePrimaryKey("topic_id", "question_id")
     topic = models.ForeignKey(Topic, models.CASCADE, "members", db_constraint=False, db_index=False)
-    # Rows are read through their item, so a deleted question's drops out by itself.
+    # Rows are read through their question's record, so a deleted question's drops out by itself.
     question = models.ForeignKey(QuestionRecord, models.DO_NOTHING, "+", db_constraint=False, db_index=False)
     #: How typical of the topic the question is.
     closeness = models.FloatField()

@@ -145,7 +145,7 @@ class Decision(models.Model):
     #: What the machine had done with the tag, and how sure it was.
     previous_state = models.CharField(max_length=10, choices=STATES)
     confidence = models.FloatField(_("confidence"), null=True)
-    #: The ledger entry that undoing restores.
+    #: The assignment that undoing restores.
     previous = models.JSONField()
     decided_by = models.TextField(_("decided by"), blank=True)
     decided_at = models.DateTimeField(_("decided at"), default=timezone.now, db_index=True)

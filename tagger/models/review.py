@@ -8,7 +8,7 @@ from tagger.models.queue import SourceState
 
 
 class Overview(SourceState):
-    """Gives the dashboard an entry in the admin's menu."""
+    """Gives the overview an entry in the admin's menu."""
 
     class Meta:
         proxy = True

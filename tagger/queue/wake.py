@@ -1,4 +1,4 @@
-"""Wake a worker. The caller never waits for the broker, and a lost nudge only waits for the sweep."""
+"""Wake a worker. The caller never waits for the broker, and a lost message only waits for the sweep."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class _Publisher:
                     self._pending.append(work)
                 self._changed.notify_all()
                 if not eager and self._thread is None:
-                    thread = threading.Thread(target=self._serve, name="tagger-nudge", daemon=True)
+                    thread = threading.Thread(target=self._serve, name="tagger-wake", daemon=True)
                     thread.start()
                     self._thread = thread
             # Eager tasks belong in the caller's thread, where a test's transaction is visible.

@@ -45,7 +45,7 @@ class Preview(NamedTuple):
 
 
 def preview(viewer: Viewer, edited: VocabularyTag) -> Preview:
-    """A dry backfill of the edited tag. It takes a run's own road, and changes no tag."""
+    """A dry backfill of the edited tag. It uses a run's own code, and changes no tag."""
     live = read_only_predictor(viewer.source)
     tags = tuple(edited if tag.key == edited.key else tag for tag in live.vocabulary.tags)
     predictor = replace(live, vocabulary=Vocabulary(tags))

@@ -1,4 +1,4 @@
-"""Counts for the dashboard and the tag pages."""
+"""Counts for the overview and the tag pages."""
 
 from __future__ import annotations
 

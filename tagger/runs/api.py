@@ -1,4 +1,4 @@
-"""The public functions that join several parts of the pipeline."""
+"""The public functions that start a run, or undo one."""
 
 from __future__ import annotations
 

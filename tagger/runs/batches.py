@@ -13,11 +13,13 @@ from typing import Any
 from django.db import OperationalError, connections, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils.translation import gettext as _
 from threadpoolctl import threadpool_limits
 
 from tagger import sql
 from tagger.batching import Progress, halves
 from tagger.embeddings.loading import thread_count
+from tagger.ledger.decisions import Refused
 from tagger.ml.encoders import EncoderError
 from tagger.models import Run, RunBatch
 from tagger.queue import leases, outbox
@@ -31,7 +33,7 @@ from tagger.training.trainer import train
 
 logger = logging.getLogger(__name__)
 
-WAIT_FOR_A_LOCK = timedelta(seconds=1)
+WAIT_FOR_A_LOCK, PATIENCE_SECONDS = timedelta(seconds=1), 2
 #: A run over this many questions that needs no scoring finishes within the request, with no worker.
 INLINE_QUESTIONS = 500
 
@@ -87,15 +89,20 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
         # While one thread waits for the database, another encodes or scores.
         helpers = 0 if connections[source.db].in_atomic_block else thread_count()
         running = Run.objects.of(source).filter(pk=run.pk, status=Run.Status.RUNNING)
+        waiting_since = None
         while running.exists():
             with threadpool_limits(1), ThreadPoolExecutor(helpers or 1) as pool:
-                others = [pool.submit(on_own_connections, work) for _ in range(helpers)]
+                others = [pool.submit(on_own_connections, work) for _helper in range(helpers)]
                 work()
             for other in others:
                 other.result()
             lifecycle.finish_done(source)
             if running.exists():
-                time.sleep(0.2)  # someone else holds what is left
+                # Someone else holds what is left. Inside a transaction they may be waiting for our locks.
+                waiting_since = waiting_since or time.monotonic()
+                if not helpers and time.monotonic() - waiting_since > PATIENCE_SECONDS:
+                    raise Refused(_("Another transaction holds some of the questions. Try again."))
+                time.sleep(0.2)
     except BaseException:
         lifecycle.cancel(run)
         raise

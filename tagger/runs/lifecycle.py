@@ -91,15 +91,17 @@ def start_merge(source: Source, old: object, into: object, user: Any = None, *, 
         if winner.is_merged:
             raise Refused(_("“%(name)s” has been merged into another tag.") % {"name": winner.name})
         unfinished = Run.objects.using(source.db).filter(
-            kind=Run.Kind.MERGE, status__in=[Run.Status.CANCELLED, *Run.ACTIVE]
+            kind=Run.Kind.MERGE, status__in=[Run.Status.CANCELLED, Run.Status.UNDOING, *Run.ACTIVE]
         )
         for run in unfinished:
             pair = (run.merge or {})["sources"].get(source.name, ())
-            if pair == [loser.id, winner.id]:
+            if pair == [loser.id, winner.id] and run.status != Run.Status.UNDOING:
                 resume(run, wake=wake)
                 return run
-            if loser.id in pair:
-                raise Refused(_("%(run)s has not finished. Resume or undo it first.") % {"run": run})
+            if {loser.id, winner.id} & set(pair):
+                raise Refused(
+                    _("%(run)s, or its undo, has not finished. Let it finish first.") % {"run": run}
+                )
         scope = _("“%(old)s” into “%(new)s”") % {"old": loser.name, "new": winner.name}
         run = _create(source, Run.Kind.MERGE, user, scope=scope, merge=merging.begin(source, loser, winner))
         _add_merge_batches(run)
@@ -134,6 +136,13 @@ def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
             undo = Run.objects.of(source).filter(undoes=run.pk).latest("pk")
             resume(undo, wake=wake)
             return undo
+        # Each merge keeps the state from before it, so they are undone in reverse order.
+        later = Run.objects.using(source.db).filter(kind=Run.Kind.MERGE, pk__gt=run.pk).order_by("-pk")
+        for merge in later.exclude(status=Run.Status.UNDONE):
+            if merging.tag_ids(merge.merge) & merging.tag_ids(run.merge):
+                raise Refused(
+                    _("One of these tags has been merged since. Undo %(run)s first.") % {"run": merge}
+                )
         run.status = Run.Status.UNDOING
         run.save(using=source.db, update_fields=["status"])
         if run.merge:

@@ -49,6 +49,10 @@ def sharing(
     ]
 
 
+def tag_ids(merge: dict[str, Any] | None) -> set[int]:
+    return {tag for pair in (merge or {}).get("sources", {}).values() for tag in pair}
+
+
 def begin(source: Source, old: VocabularyTag, new: VocabularyTag) -> dict[str, Any]:
     """Turn the old tag off, so that no worker adds it, and give the new one its wording."""
     pairs = sharing(source, old, new)
@@ -99,7 +103,10 @@ def holders(source: Source, tag: VocabularyTag) -> QuerySet[Any]:
 
 def carry(ledger: Ledger, old: int, new: int) -> dict[str, Any]:
     """Move the old tag's links and acceptances. Returns, by key, what `restore` needs."""
-    ledger.relink = old, new
+    source, ledger.relink = ledger.source, (old, new)
+    columns = source.relation.columns(
+        source.db, source.pks(ledger.questions), ledger.vocabulary.by_id[old].pk
+    )
     chains, changes, changed = decisions.standing(ledger, even_merged=True), dict[str, Any](), []
     for key, question in ledger.questions.items():
         theirs, ours = question.assignment(old), question.assignment(new)
@@ -112,6 +119,7 @@ def carry(ledger: Ledger, old: int, new: int) -> dict[str, Any]:
             "old": theirs.to_json(),
             "new": ours.to_json(),
             "result": result.state,
+            "columns": columns.get(key),
             "at": ledger.now.timestamp(),
             "moved" if is_moving else "kept": [decision.pk for decision in chain],
         }
@@ -128,7 +136,10 @@ def carry(ledger: Ledger, old: int, new: int) -> dict[str, Any]:
 
 def restore(ledger: Ledger, old: int, new: int, changes: dict[str, Any]) -> None:
     """Put both tags back, and make again what people have decided about the new one since."""
-    ledger.relink = (new, old) if new in ledger.vocabulary.by_id else None
+    ledger.relink = (new, old) if {old, new} <= ledger.vocabulary.by_id.keys() else None
+    ledger.link_columns = {
+        key: changes[key]["columns"] for key in ledger.questions if changes[key]["columns"]
+    }
     on_new, changed = defaultdict(list), []
     records = [question.id for question in ledger.questions.values()]
     for decision in (
@@ -139,11 +150,10 @@ def restore(ledger: Ledger, old: int, new: int, changes: dict[str, Any]) -> None
         change, made, now = changes[key], on_new[question.id], question.assignment(new)
         later = [decision for decision in made if decision.decided_at.timestamp() > change["at"]]
         # Otherwise the host, or a run, has had its own say on the new tag since.
-        is_as_merged = (
-            now.state in rules.PEOPLES or change["result"] in LINKED or now.state == change["result"]
-        )
+        is_as_merged = now.state in rules.PEOPLES or now.state == change["result"]
+        is_as_merged |= change["result"] in LINKED and not now.state_before_unlink and now.state != CONFLICT
         for tag, side, ids, since in ((old, "old", "moved", []), (new, "new", "kept", later)):
-            if tag in ledger.vocabulary.by_id and (tag == old or (is_as_merged and now.state != CONFLICT)):
+            if tag in ledger.vocabulary.by_id and (tag == old or is_as_merged):
                 chain = [decision for decision in made if decision.pk in change.get(ids, ())]
                 start = AssignmentState.from_json(change["previous"] if chain else change[side])
                 decisions.replay(question, tag, start, [d for d in chain + since if d.undone_at is None])
@@ -176,9 +186,7 @@ def finish(source: Source, merge: dict[str, Any]) -> None:
 
 def begin_undo(source: Source, merge: dict[str, Any]) -> None:
     """Bring the old tag back, and take its wording off the new one."""
-    profiles, (old_name, new_name) = TagProfile.objects.using(source.db), merge["names"]
-    if profiles.filter(pk__in=[r["new"] for r in merge["profiles"]], merged_into__isnull=False).exists():
-        raise Refused(_("“%(name)s” has been merged since. Undo that first.") % {"name": new_name})
+    profiles, (old_name, _new_name) = TagProfile.objects.using(source.db), merge["names"]
     try:
         _restore_row(source, merge)
     except (DeserializationError, IntegrityError) as error:

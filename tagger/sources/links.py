@@ -75,6 +75,30 @@ class Relation:
         links = self.links(db).filter(**{self.tag_column: old, f"{self.question_column}__in": question_pks})
         links.update(**{self.tag_column: new})
 
+    def columns(self, db: str, question_pks: Iterable[Any], tag_pk: Any) -> dict[str, dict[str, Any]]:
+        """By a question's key, the other columns of its link to the tag, in a form that JSON can hold."""
+        ends = {self.question_column, self.tag_column, *self.scope(db)}
+        fields = [
+            f
+            for f in self.through._meta.concrete_fields
+            if not (f.primary_key or f.generated or f.attname in ends)
+        ]
+        links = self.links(db).filter(
+            **{self.tag_column: tag_pk, f"{self.question_column}__in": question_pks}
+        )
+        return {
+            str(getattr(link, self.question_column)): {
+                f.attname: None if f.value_from_object(link) is None else f.value_to_string(link)
+                for f in fields
+            }
+            for link in (links if fields else ())
+        }
+
+    def set_columns(self, db: str, question_pk: Any, tag_pk: Any, columns: Mapping[str, Any]) -> None:
+        fields = {field.attname: field for field in self.through._meta.concrete_fields}
+        values = {name: fields[name].to_python(value) for name, value in columns.items() if name in fields}
+        self.links(db).filter(**{self.question_column: question_pk, self.tag_column: tag_pk}).update(**values)
+
     def tags_from(self, db: str, values: Iterable[Any]) -> list[Any]:
         """The tags, or their primary keys, that a form field or a call to the host's manager names."""
         return list(values)

@@ -73,13 +73,14 @@ def atomic_with(db: str, settings: Mapping[str, str]) -> Iterator[None]:
             swap(before)
 
 
-def short_timeouts(db: str) -> AbstractContextManager[None]:
+def short_timeouts(db: str, *, may_idle: bool = False) -> AbstractContextManager[None]:
     """An atomic block that yields to other transactions.
 
     It stops waiting for a lock before PostgreSQL would pick the victim of a deadlock. Where it is the
-    whole transaction, it also loses its locks if its process freezes.
+    whole transaction, it also loses its locks if its process freezes, unless it `may_idle`.
     """
-    frozen = {"idle_in_transaction_session_timeout": "5s"} if connections[db].get_autocommit() else {}
+    is_guarded = connections[db].get_autocommit() and not may_idle
+    frozen = {"idle_in_transaction_session_timeout": "5s"} if is_guarded else {}
     return atomic_with(db, {"lock_timeout": "700ms", **frozen})
 
 
@@ -90,10 +91,10 @@ def is_lock_error(error: BaseException) -> bool:
 
 
 @contextmanager
-def unless_locked(db: str) -> Iterator[None]:
+def unless_locked(db: str, *, may_idle: bool = False) -> Iterator[None]:
     """`short_timeouts` for work that comes round again, and so is dropped when it meets a lock."""
     try:
-        with short_timeouts(db):
+        with short_timeouts(db, may_idle=may_idle):
             yield
     except OperationalError as error:
         if not is_lock_error(error):

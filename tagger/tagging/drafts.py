@@ -40,7 +40,7 @@ def suggest_many(texts: Sequence[Text], *, source: SourceRef = None, top: int = 
 
 
 def read_only_predictor(source: Source) -> Predictor:
-    """An engine that stores nothing, and in a web process never downloads, compiles or imports torch."""
+    """A predictor that stores nothing, and in a web process never downloads, compiles or imports torch."""
     return get_predictor(source, persist=False, allow_compile=not remote.in_request())
 
 

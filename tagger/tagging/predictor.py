@@ -1,4 +1,4 @@
-"""A source's live encoder, model and vocabulary, and the verdicts that they give."""
+"""A source's live encoder, model and vocabulary, and what they predict."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class _PhrasesOnDemand(dict[str, Vectors]):
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`dataclasses.replace(engine, catalog=...)` previews another vocabulary."""
+    """`dataclasses.replace(predictor, vocabulary=...)` previews another vocabulary."""
 
     source: Source
     vocabulary: Vocabulary
@@ -104,7 +104,7 @@ class Predictor:
     def predict(
         self, embeddings: Sequence[Embedding], *, only: Collection[str] | None = None, top: int = 0
     ) -> list[Prediction]:
-        """Rate the tags that reach a threshold, and the `top` best in any case. `only` holds tag keys."""
+        """Score the tags that reach a threshold, and the `top` best in any case. `only` holds tag keys."""
         predictions = [Prediction([], _problem(embedding)) for embedding in embeddings]
         rows = [row for row, embedding in enumerate(embeddings) if embedding.vector]
         chosen = None if only is None else [i for i, tag in enumerate(self.tags) if tag.key in only]
@@ -136,7 +136,7 @@ class Predictor:
         suggest_at, apply_at, automatic = (column[scores.tags] for column in self._thresholds)
         confidence = scores.confidence.astype(float).round(4)
         if not readable.all():
-            # The encoder's word counts for nothing here. A tag that is named outright may be suggested.
+            # The encoder can't read these texts, so only a tag that they name may be suggested.
             ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
             confidence = np.where(readable[:, None], confidence, np.minimum(confidence, ceiling))
         return confidence, (confidence >= suggest_at).astype(np.int8) + ((confidence >= apply_at) & automatic)
@@ -163,7 +163,7 @@ _building = threading.RLock()
 
 
 def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool = True) -> Predictor:
-    """Without `keep` nothing is stored. Without `wait` a worker encodes, unless the model is ready here."""
+    """Without `allow_compile`, a worker encodes unless the model is compiled on this machine."""
     vocabulary = get_vocabulary(source, store=persist)
     version = ModelVersion.objects.live(source)
     embedder = serving_embedder(source, version, persist=persist, allow_compile=allow_compile)

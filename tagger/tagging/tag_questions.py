@@ -21,7 +21,7 @@ PRIORITY_TOLERANCE = 0.05
 
 @dataclass
 class Outcome:
-    #: For each question whose entries changed: its sheet now, and its entries before.
+    #: For each question whose assignments changed: its state now, and its assignments before.
     changes: dict[str, tuple[QuestionState, dict[int, AssignmentState]]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, Exception] = field(default_factory=dict)

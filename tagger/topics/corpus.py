@@ -77,7 +77,7 @@ class Corpus:
         return Sample(kept, texts, np.array(vectors, np.float32))
 
     def given(self, keys: Sequence[str]) -> sparse.csr_matrix:
-        """Questions by the catalog's tags, with ones for people's tags and those of their merges."""
+        """Questions by the vocabulary's tags, with ones for people's tags and those of their merges."""
         rows = {key: row for row, key in enumerate(keys)}
         columns = {tag.id: column for column, tag in enumerate(self.vocabulary.tags)}
         assignments = Assignment.objects.using(self.source.db).filter(

@@ -30,7 +30,7 @@ def run_audit(source: Source, progress: Progress | None = None) -> AuditSummary:
     keys = sorted(dataset.labelled_keys(source), key=lambda key: dates.get(key, date.min))
     corpus.tick.total = 2 * len(keys)
     embeddings = dataset.read_vectors(source, corpus.embedder, keys, corpus.tick)
-    # The encoder's word counts for nothing against a person's on text that it can't read.
+    # Predictions for unreadable text are no evidence against a person's label.
     labelled = dataset.read_labelled(source, corpus.vocabulary, (r for r in embeddings if r[1].readable))
     given = (labelled.labels.marks == scoring.POSITIVE).astype(np.float32)
     flaws = [*hygiene.overlaps([tag.name for tag in tags], given, corpus.meanings), *_unused(corpus)]

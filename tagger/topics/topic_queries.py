@@ -72,7 +72,7 @@ def hidden_words(viewer: Viewer, witnesses: Sequence[Mapping[str, list[str]]]) -
 
 
 def show(viewer: Viewer, topics: Iterable[Topic], among: Sequence[int] | None = None) -> list[VisibleTopic]:
-    """With `among`, only the questions with those item ids count."""
+    """With `among`, only the questions with those record ids count."""
     topics = list(topics)
     # One pass over the members, and a row for each topic: a large site has a hundred thousand.
     day = f"'{_DAY_ZERO}'::date"

@@ -28,7 +28,7 @@ from tagger.sources import Source, read_texts
 
 @dataclass(frozen=True)
 class Dataset:
-    """Labelled questions, oldest first. The labels' columns are the catalog's tags."""
+    """Labelled questions, oldest first. The labels' columns are the vocabulary's tags."""
 
     keys: list[str]
     questions: scoring.Questions

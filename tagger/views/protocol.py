@@ -95,6 +95,13 @@ def answers_json(view: Callable[..., Answer]) -> Callable[..., HttpResponse]:
     return answer
 
 
+def non_atomic(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Out of ATOMIC_REQUESTS, where one long transaction would keep every lock that the view takes."""
+    for db in settings.DATABASES:
+        view = transaction.non_atomic_requests(using=db)(view)
+    return view
+
+
 def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answer]], Callable[..., Any]]:
     """For signed-in users, within their rate, and with CSRF checked whatever the host's middleware."""
 
@@ -112,11 +119,7 @@ def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answe
                 raise PermissionDenied
             return view(request)
 
-        served = login_not_required(never_cache(csrf_protect(answers_json(guarded))))
-        # One long transaction would hold the user's counter, and make their requests wait in line.
-        for db in settings.DATABASES:
-            served = transaction.non_atomic_requests(using=db)(served)
-        return served
+        return non_atomic(login_not_required(never_cache(csrf_protect(answers_json(guarded)))))
 
     return guard
 

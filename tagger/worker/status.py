@@ -1,4 +1,4 @@
-"""A source's health, for the command and the dashboard."""
+"""A source's health, for the command and the overview."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Status:
     questions: int
     #: Questions with at least one tag of the vocabulary.
     tagged: int
-    #: Ledger entries by state.
+    #: Assignments by state.
     states: dict[str, int]
     backlog: int
     oldest_queued: datetime | None

@@ -155,6 +155,16 @@ def test_keys_after_the_picker_are_not_typed_into_it(site, three, slow_desk):
     expect(current(slow_desk)).to_have_text("Football")
 
 
+def test_a_name_that_is_pointed_at_is_the_one_on_the_screen(site, three, slow_desk):
+    slow_desk.keyboard.type("t")
+    expect(slow_desk.get_by_role("option").filter(has_text="Election")).to_be_visible()
+    slow_desk.keyboard.type("v")
+    for key in ("ArrowDown", "Enter"):
+        slow_desk.keyboard.press(key)
+    press(slow_desk, "")
+    assert site.names(three[0]) == {"Election"}
+
+
 def test_a_key_after_an_undo_acts_on_its_result(site, three, slow_desk):
     press(slow_desk, "auc")
     assert site.states(three[0]) == {"Volcano": "rejected", "Football": "rejected"}

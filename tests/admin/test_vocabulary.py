@@ -157,7 +157,11 @@ def test_a_run_covers_its_scope(site, admin, scope, total):
 def test_the_hosts_list_retags_the_chosen_questions(site, admin):
     chosen, other = site.ask_silently(["Volcano", "Bitcoin"])
     action = {"action": "tagger_retag", "_selected_action": [chosen.pk]}
-    admin.client.post(reverse("admin:questions_question_changelist"), action)
+    for _ in range(2):
+        admin.client.post(
+            reverse("admin:questions_question_changelist"), {**action, "csrfmiddlewaretoken": "a"}
+        )
+    assert Run.objects.count() == 1
     settle()
     assert (site.names(chosen), site.names(other)) == ({"Volcano"}, set())
 

@@ -22,8 +22,9 @@ def test_a_count_divides_all_questions_on_every_host(host, monkeypatch):
     monkeypatch.setattr(topics, "MAX_SAMPLE", 45)  # the rest join their nearest
     asked = stock(host, 15)
     found = command(host, "tagger_topics", "--count", "4")
-    assert {topic["name"]: set(topic["questions"]) for topic in found} == {
-        subject: ids(host, questions) for subject, questions in asked.items()
+    # Names are not compared: with random keys the sample differs, and a name with it.
+    assert {frozenset(topic["questions"]) for topic in found} == {
+        frozenset(ids(host, questions)) for questions in asked.values()
     }
 
 

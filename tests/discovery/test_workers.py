@@ -27,10 +27,11 @@ def test_a_worker_proposes_only_the_subject_without_a_tag(start_worker):  # noqa
     site.ask_silently([form.format(name) for form, names in FORMS.items() for name in names.split()])
     start_worker()
     results.ask_for_keywords(source, tag_id(site, "Artificial Intelligence"), [])
-    for kind in results.JOBS:
+    kinds = jobs.TOPICS, jobs.MAP, jobs.KEYWORDS, jobs.AUDIT
+    for kind in kinds:
         jobs.request(source, kind)
     failed = Job.objects.exclude(error="").values_list("error")
-    wait_for(lambda: failed.all() or not any(jobs.pending(source, kind) for kind in results.JOBS))
+    wait_for(lambda: failed.all() or not any(jobs.pending(source, kind) for kind in kinds))
     assert not failed.all()
 
     proposed = Topic.objects.of(source).filter(status=Topic.Status.PROPOSED)

@@ -59,7 +59,7 @@ def test_other_languages_and_gibberish_are_unreadable(english):
 def test_a_compiled_model_starts_without_torch(english):
     code = (
         "import os, sys; from tagger.ml.encoders import *;"
-        f"load({ENGLISH!r}, wait=False).encode_tags(['a']);"
+        f"load({ENGLISH!r}, allow_compile=False).encode_tags(['a']);"
         "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     output = subprocess.check_output(

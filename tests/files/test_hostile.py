@@ -26,12 +26,12 @@ def _blank_parts():
 PARTS = _blank_parts()
 
 
-def workbook(rows):
+def workbook(rows, parts=()):
     namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
     sheet = f'<worksheet xmlns="{namespace}"><sheetData>{HEADER}{rows}</sheetData></worksheet>'
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in (PARTS | {SHEET: sheet}).items():
+        for name, content in (PARTS | {SHEET: sheet} | dict(parts)).items():
             archive.writestr(name, content)
     return buffer.getvalue()
 
@@ -44,12 +44,34 @@ def workbook(rows):
         (lambda: f"<row>{TEXT.format('A' * 11_000_000)}</row>", "a cell has over 10,000,000"),
         (lambda: f"<row>{TEXT.format('A' * 30_000_000)}</row>", "times its size"),
         (lambda: f'<row x="{"A" * 14_000_000}"/>', "a piece of its markup"),
+        (lambda: '<row><row r="2000000000"/></row>', "inside another"),
         (lambda: "<a>" * 100 + "</a>" * 100, "nested over"),
         (lambda: "<a/>" * (workbook_limits.MAX_HELD_ELEMENTS + 1), "too many"),
     ],
 )
 def test_a_workbook_past_a_limit_is_refused_with_the_cause(refusal, rows, cause):
     assert cause in refusal("q.xlsx", workbook(rows()))
+
+
+def test_cells_that_share_a_huge_text_are_refused(refusal):
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    types = PARTS["[Content_Types].xml"].replace(
+        b"</Types>", f'<Override PartName="/s.xml" ContentType="{kind}"/></Types>'.encode()
+    )
+    namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    strings = f'<sst xmlns="{namespace}"><si><t>{"A" * 9_000_000}</t></si></sst>'
+    row = "<row>" + '<c t="s"><v>0</v></c>' * 400 + "</row>"
+    assert "repeat a huge text" in refusal(
+        "q.xlsx", workbook(row, {"[Content_Types].xml": types, "s.xml": strings})
+    )
+
+
+def test_parts_that_are_not_read_meet_no_limit(read):
+    parts = {
+        "xl/pivotCache/records.xml": f"<r>{'<n/>' * 600_000}</r>",
+        "xl/media/a.svg": "<!DOCTYPE svg><svg/>",
+    }
+    assert len(read("q.xlsx", workbook(f"<row>{TEXT.format('A')}</row>", parts))) == 1
 
 
 def test_stray_cells_far_from_the_table_cost_nothing(read):

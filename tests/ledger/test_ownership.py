@@ -3,8 +3,10 @@
 import pytest
 from django.core import serializers
 from django.core.management import call_command
+from django.db.models.signals import m2m_changed
 
 import tagger
+from questions.forms import QuestionForm
 from tagger.ledger import first_tags
 from tagger.ml.scoring import IGNORED, POSITIVE
 from tagger.models import Decision, QuestionRecord
@@ -53,6 +55,49 @@ def test_first_tags_that_miss_the_workers_do_not_keep_it_off(host):
     host.set(question, "Vaccine")
     tagger.drain()
     assert host.states(question) == {"Bitcoin": "applied", "Vaccine": "given"}
+
+
+@pytest.mark.parametrize("then", [[], ["Football"]])
+def test_a_first_tag_that_is_taken_off_at_once_stays_off(site, then):
+    question = site.ask("One")
+    site.set(question, "Vaccine")
+    site.set(question, *then)
+    tagger.drain()
+    assert site.names(question) == set(then)
+
+
+def test_setting_no_first_tags_leaves_them_all_to_the_tagger(site):
+    question = site.ask("Bitcoin")
+    tagger.drain()
+    site.set(question)
+    tagger.drain()
+    assert site.states(question) == {"Bitcoin": "applied"}
+
+
+def test_a_link_that_the_host_refuses_is_not_written_later(site):
+    def refuse(action, **kwargs):
+        if action == "pre_add":
+            raise ValueError("not this one")
+
+    question = tagged(site, "One")
+    form = QuestionForm({"title": "One", "tags": [site.tag("Vaccine").pk]}, instance=question)
+    form.save(commit=False)
+    m2m_changed.connect(refuse, sender=site.source.relation.through)
+    with pytest.raises(ValueError, match="not this one"):
+        form.save_m2m()
+    m2m_changed.disconnect(refuse, sender=site.source.relation.through)
+    tagger.drain()
+    assert site.names(question) == set()
+
+
+def test_a_moderators_rejection_binds_an_author_through_a_conflict_and_a_stale_form(site):
+    question, author = tagged(site, "Bitcoin"), make_user("author")
+    stale = site.open_form(question)
+    tagger.reject(question, "Bitcoin", "moderator")
+    assert "A moderator has rejected" in str(stale("Bitcoin", confirmed=["Bitcoin"], user=author))
+    site.add(question, "Bitcoin")
+    site.open_form(question)(user=author)
+    assert "A moderator has rejected" in str(site.open_form(question)("Bitcoin", user=author))
 
 
 @pytest.mark.parametrize("later", ["an edit", "a minute"])

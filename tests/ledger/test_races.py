@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from threading import Event
 
 import pytest
-from django.db import transaction
+from django.db import connection, connections, transaction
 
 import tagger
 from tagger.models import QuestionRecord, Run, SourceState
 from tagger.queue.jobs import on_own_connections
-from tagger.runs import lifecycle
+from tagger.runs import batches, lifecycle
 from tagger.sources.links import Relation
+from tests.admin.moderators import Admin, tag_id
 from tests.hosts.drivers import HOSTS, stocked
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -108,6 +109,25 @@ def test_a_frozen_worker_neither_stalls_a_form_nor_loses_its_decisions(removing)
         ("rejected", "author"),
         ("accepted", "author"),
     }
+
+
+def test_a_merge_inside_the_hosts_transaction_gives_up_on_a_lock():
+    site = stocked(HOSTS["demo"])
+    question = site.ask("Bitcoin")
+    tagger.drain()
+    with frozen_worker(site, question), pytest.raises(tagger.Refused, match="holds"), transaction.atomic():
+        tagger.merge_tags("Bitcoin", "Volcano", source=site.source)
+    assert site.names(question) == {"Bitcoin"}
+
+
+def test_the_admins_merge_keeps_no_locks_under_atomic_requests(monkeypatch):
+    site, inside = stocked(HOSTS["demo"]), []
+    site.ask("Bitcoin")
+    tagger.drain()
+    monkeypatch.setitem(connections.settings["default"], "ATOMIC_REQUESTS", True)
+    monkeypatch.setattr(batches, "run_inline", lambda run: inside.append(connection.in_atomic_block))
+    Admin(site).submit("tag_merge", tag_id(site, "Bitcoin"), into="Volcano")
+    assert inside == [False]
 
 
 def test_overlapping_first_sweeps_log_nothing(caplog):

@@ -1,7 +1,9 @@
 import pytest
+from django.forms import modelform_factory
 
 import tagger
 from tagger import signals
+from tagger.forms import TagDecisionsMixin
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.models import Run
 from tagger.sources import get_source
@@ -119,6 +121,41 @@ def test_a_merge_is_not_undone_where_the_old_tag_cannot_be_restored(site):
     with pytest.raises(tagger.Refused, match="merged since"):
         tagger.undo(Run.objects.earliest("pk"))
     assert set(Run.objects.values_list("status", flat=True)) == {"finished"}
+
+
+def test_merges_into_one_tag_are_undone_in_reverse_order_and_one_at_a_time(site):
+    question = ask(site, "One", {"Bitcoin": "given", "Football": "given"})
+    for name in ("Bitcoin", "Football"):
+        tagger.merge_tags(name, "Volcano", source=site.source)
+    first, second = Run.objects.order_by("pk")
+    with pytest.raises(tagger.Refused, match=f"Undo {second} first"):
+        tagger.undo(first)
+    tagger.undo(second)
+    with pytest.raises(tagger.Refused, match="has not finished"):
+        tagger.merge_tags("Football", "Vaccine", source=site.source)
+    settle()
+    tagger.undo(first, inline=True)
+    assert site.names(question) == {"Bitcoin", "Football"}
+
+
+def test_an_undo_keeps_the_hosts_removal_and_restores_the_columns_of_a_dropped_link(db):
+    host = stocked(HOSTS["through"])
+    ticket = host.fetch(ask(host, "One", {"Bitcoin": "given", "Volcano": "given"}))
+    TicketLabel.objects.update(weight=99)
+    tagger.merge_tags("Bitcoin", "Volcano", source=host.source)
+    host.remove(ticket, "Volcano")
+    tagger.undo(Run.objects.using("desk").get(), inline=True)
+    assert list(TicketLabel.objects.values_list("label__text", "weight")) == [("Bitcoin", 99)]
+
+
+def test_a_stale_box_of_names_does_not_create_the_merged_tag_again(db):
+    notes = stocked(HOSTS["taggit"])
+    note = ask(notes, "One", {"Bitcoin": "given"})
+    form_class = modelform_factory(type(note), TagDecisionsMixin, fields=["tags"])
+    shown = form_class(instance=note)["tagger_shown"].value()
+    tagger.merge_tags("Bitcoin", "Volcano", source=notes.source)
+    form_class({"tags": "Bitcoin, New", "tagger_shown": shown}, instance=notes.fetch(note)).save()
+    assert notes.names(note) == {"Volcano", "New"}
 
 
 def test_a_large_merge_is_previewed_and_left_to_the_workers(site, monkeypatch):

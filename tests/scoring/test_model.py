@@ -28,5 +28,6 @@ def test_another_format_is_refused(model):
 
 
 def test_importing_the_package_is_light():
-    code = "import sys, tagger.ml.scoring; sys.exit(bool({'sklearn', 'torch', 'onnxruntime'} & set(sys.modules)))"
+    heavy = {"sklearn", "torch", "onnxruntime"}
+    code = f"import sys, tagger.ml.scoring; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

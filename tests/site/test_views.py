@@ -21,6 +21,7 @@ def titles(client, **query):
         ("WHO warn", ["Will the WHO warn us?"]),
         ("U.S.", ["A US recession?", "Will the U.S. default?"]),
         ("US default", ["Will the U.S. default?"]),
+        ("WHO or recession", ["A US recession?", "Will the WHO warn us?"]),
         ("(", []),
     ],
 )

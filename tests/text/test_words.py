@@ -62,5 +62,5 @@ def test_spans_point_at_the_words_that_split_finds(text):
 
 
 def test_the_segmenter_loads_only_when_needed():
-    code = "import sys; from tagger.ml.text.words import split; split('déjà vu'); sys.exit('icu4py' in sys.modules)"
+    code = "import sys, tagger.ml.text.words as w; w.split('déjà vu'); sys.exit('icu4py' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

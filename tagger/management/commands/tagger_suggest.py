@@ -6,12 +6,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from more_itertools import chunked
 
+from tagger.batching import QUESTIONS_PER_STEP
 from tagger.files import add_file_arguments, file_options, read_questions
 from tagger.management.base import SourceCommand, printable, whole_number
 from tagger.sources import Text, get_source
 from tagger.tagging.drafts import Suggestion, suggest_many
 
-QUESTIONS_PER_STEP = 500
 
 
 class Command(SourceCommand):

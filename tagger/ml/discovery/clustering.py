@@ -69,13 +69,13 @@ def cluster(space: Space, count: int | None) -> Array:
     centres = np.pad(centroids(points, leaves), ((0, 0), (0, 1)), constant_values=1e-3)
     tree = linkage(centres, "average", "cosine")
     if count is None:
-        return _absorb_crumbs(points, fcluster(tree, TOPIC_DISTANCE, "distance")[leaves], SMALLEST_TOPIC)
+        return _join_small_groups(points, fcluster(tree, TOPIC_DISTANCE, "distance")[leaves], SMALLEST_TOPIC)
     # Outliers split off first, so the cut moves down until enough of its groups have a useful size.
     smallest = max(SMALLEST_TOPIC, len(points) // (8 * count))
     for cut in range(count, len(centres) + 1):
         groups = fcluster(tree, cut, "maxclust")[leaves]
         if (np.bincount(groups) >= smallest).sum() == count:
-            return _absorb_crumbs(points, groups, smallest)
+            return _join_small_groups(points, groups, smallest)
     return k_means(points, count)
 
 
@@ -94,7 +94,7 @@ def renumbered(groups: Array) -> Array:
     return np.asarray(np.unique(groups, return_inverse=True)[1])
 
 
-def _absorb_crumbs(points: Vectors, groups: Array, smallest: int) -> Array:
+def _join_small_groups(points: Vectors, groups: Array, smallest: int) -> Array:
     large = np.flatnonzero(np.bincount(groups) >= smallest)
     if not len(large):
         return renumbered(groups)

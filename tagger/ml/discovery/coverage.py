@@ -19,7 +19,7 @@ INSIDE_SHARE = 0.5
 # Use is judged on this many questions, or all of a smaller topic, so a few wrong labels cover nothing.
 FEWEST_JUDGED = 8
 # A tag's cosine to a topic is held against the best broad subject's, or this if that is lower.
-LEAST_YARDSTICK = 0.3
+LEAST_REFERENCE = 0.3
 
 
 class Cover(NamedTuple):
@@ -38,8 +38,8 @@ class Coverage:
     def of(self, rows: Array, centre: Vectors) -> Cover:
         if not len(self._tags):
             return Cover(0, None)
-        yardstick = max(float((self._subjects @ centre).max()), LEAST_YARDSTICK)
-        by_name = (self._tags @ centre / yardstick).clip(0) ** 2
+        reference = max(float((self._subjects @ centre).max()), LEAST_REFERENCE)
+        by_name = (self._tags @ centre / reference).clip(0) ** 2
         by_use, by_parts = self._by_use(rows)
         share = min(1.0, max(by_name.max(), by_use.max(), by_parts))
         return Cover(float(share), int((by_name + by_use).argmax()))

@@ -37,7 +37,7 @@ def load(
     device: str = "cpu",
     allow_compile: bool = True,
 ) -> Encoder:
-    """Without `wait`, raise NotCompiled sooner than download, compile or import torch."""
+    """Without `allow_compile`, raise NotCompiled sooner than download, compile or import torch."""
     from tagger.ml.encoders.transformer import CompiledEncoder, TorchEncoder
 
     cache = cache or default_cache()

@@ -132,7 +132,7 @@ BASELINES: dict[str, Baseline] = {
 
 
 def predict(baseline: Baseline, task: Task) -> Predictions:
-    """Offer tags at the threshold that gave the best F1 in a rehearsal on the history's last quarter."""
+    """Offer tags at the threshold that gave the best F1 on the history's last quarter."""
     cut = len(task.past) - len(task.past) // 4
     rehearsal = task._replace(past=task.past[:cut], labels=task.labels[:cut], new=task.past[cut:])
     sweep = Sweep.of(Outcomes.against(_listed(*baseline(rehearsal)), task.labels[cut:]))

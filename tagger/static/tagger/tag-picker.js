@@ -11,7 +11,7 @@ window.TaggerTagPicker = class {
     dialog.addEventListener("click", ({ target }) => {
       const option = target.closest("li");
       const action = option ? "add" : target.closest("[data-pick]")?.dataset.pick;
-      if (option) this.place = [...this.list.children].indexOf(option);
+      if (option) Object.assign(this, { place: [...this.list.children].indexOf(option), isPointed: true });
       if (action === "close" || target === dialog) dialog.close();
       else if (action) this.#finish(action === "add");
     });
@@ -26,10 +26,12 @@ window.TaggerTagPicker = class {
   #look() {
     // With nothing typed, nothing is marked, so that a stray Enter picks no tag.
     this.place = this.input.value.trim() ? 0 : -1;
+    this.isPointed = false;
     const looking = this.search(this.input.value);
     this.looking = looking;
     looking.then((tags) => {
       if (this.looking !== looking) return;
+      if (this.isPointed) this.place = tags.findIndex(({ id }) => id === this.tags[this.place]?.id);
       this.tags = tags;
       this.list.replaceChildren(
         ...tags.map(({ name }) => Object.assign(document.createElement("li"), { textContent: name, role: "option" })),
@@ -41,6 +43,7 @@ window.TaggerTagPicker = class {
   #move(distance) {
     const count = this.tags.length || 1;
     this.place = (Math.max(this.place, distance < 0 ? 0 : -1) + distance + count) % count;
+    this.isPointed = true;
     this.#mark();
   }
 
@@ -63,6 +66,7 @@ window.TaggerTagPicker = class {
     const place = this.place;
     if (place < 0) return;
     this.dialog.close();
-    this.choose(this.looking.then((tags) => tags[place]), add);
+    // A name that was pointed at is one of those on the screen, which may be older than the last letter.
+    this.choose(this.isPointed ? this.tags[place] : this.looking.then((tags) => tags[place]), add);
   }
 };
