@@ -44,7 +44,7 @@ class Settings:
     SUGGEST_THRESHOLD: float | None = _threshold()
     ENCODER: str | Path | None = _text(None, "a model's name or folder")
     WORD_VECTORS: str | Path | None = _text(None, "a word2vec, GloVe or fastText file")
-    MAX_TOKENS: int = _whole(64, 8)
+    MAX_TOKENS: int = _whole(40, 8)
     DEVICE: str = _text("cpu", 'a torch device, such as "cuda"')
     THREADS: int | None = _whole(None, 1)
     CACHE_DIR: str | Path | None = _text(None, "a folder")

@@ -79,7 +79,7 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
                     message = _(
                         "A moderator has rejected “%(name)s” for this question, so it can't be added."
                     )
-                    self.add_error(name, ValidationError(message, "rejected", {"name": tag.name}))
+                    self.add_error(name, ValidationError(message, "rejected", {"name": tag.label}))
 
     def save(self, commit: bool = True) -> Any:
         instance = super().save(commit=False)

@@ -57,7 +57,7 @@ class SuggestionsField(forms.Field):
             machine = form.tags_where(name, lambda assignment: assignment.state == APPLIED)
             rejected = form.tags_where(name, lambda assignment: VERDICTS.get(assignment.state) == REJECTED)
             known = {
-                "machine": [{"id": tag.key, "name": tag.name} for tag in machine],
+                "machine": [{"id": tag.key, "name": tag.label} for tag in machine],
                 "rejected": [tag.key for tag in rejected],
             }
             self.widget.attrs |= {

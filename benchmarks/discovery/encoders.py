@@ -27,7 +27,7 @@ def open_encoder(name: str, texts: Sequence[str], language: str) -> encoders.Enc
     if name.startswith(WORD_VECTORS):
         return WordVectorEncoder(name.removeprefix(WORD_VECTORS), language)
     model = encoders.default_model(language) if name == "default" else name
-    return encoders.load(encoders.EncoderSpec(model, corpus.MAX_TOKENS))
+    return encoders.load(encoders.EncoderSpec(model, encoders.MAX_TOKENS))
 
 
 def texts_of(folder: Path) -> list[str]:

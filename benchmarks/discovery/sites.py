@@ -64,4 +64,4 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 @cache
 def _encoder(name: str) -> encoders.Encoder:
-    return encoders.load(encoders.EncoderSpec(name, corpus.MAX_TOKENS))
+    return encoders.load(encoders.EncoderSpec(name, encoders.MAX_TOKENS))

@@ -20,7 +20,7 @@ DATA_SETS = ["sib200-zho", "sib200-eng"]
 
 def find_topics(rows: Iterable[dict[str, Any]], language: str, *, embedded: bool = False) -> Process:
     """On a site with these questions and no tags. The encoder is compiled first."""
-    encoders.load(encoders.EncoderSpec(encoders.default_model(language), corpus.MAX_TOKENS))
+    encoders.load(encoders.EncoderSpec(encoders.default_model(language), encoders.MAX_TOKENS))
     os.environ["PLATFORM_LANGUAGE"] = language
     with scratch_site():
         file = Path(os.environ["PLATFORM_DATA_DIR"], "questions.jsonl")

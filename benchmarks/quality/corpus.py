@@ -1,26 +1,30 @@
 """Labelled data sets in the scorer's terms, with their vectors cached on disk."""
 
 import argparse
+import csv
 import hashlib
 import json
+import os
 import tempfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from tagger.ml import encoders
+from tagger.ml.encoders import MAX_TOKENS
 from tagger.ml.scoring import Labels, Questions, Tag, all_phrases, pack_terms
-from tagger.ml.scoring.arrays import Array, rounded
-from tagger.ml.text.cleanup import clean
+from tagger.ml.scoring.arrays import Array
+from tagger.ml.text import cleanup
+from tagger.ml.text.questions import find_boilerplate, own_text
 
-ENGLISH = "ibm-granite/granite-embedding-30m-english"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH, MULTILINGUAL = encoders.default_model("en"), encoders.default_model("zh")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-MAX_TOKENS = 64
 HISTORY_SHARE = 0.7
 CACHE = Path(tempfile.gettempdir()) / "tagger-quality"
 
@@ -36,6 +40,24 @@ FAMILIES = {
 LANGUAGES = {"sib200-zho": "zh", "sib200-jpn": "ja"}
 
 
+class Listing(NamedTuple):
+    #: Sites of one family share texts or a vocabulary.
+    family: str
+    language: str
+    in_suite: bool
+
+
+@cache
+def listings(data: Path) -> dict[str, Listing]:
+    with (data / "sites.tsv").open(encoding="utf-8") as lines:
+        rows = list(csv.DictReader(lines, delimiter="\t"))
+    return {row["name"]: Listing(row["family"], row["language"], row["in_suite"] == "yes") for row in rows}
+
+
+def suite(data: Path) -> list[str]:
+    return [name for name, listing in listings(data).items() if listing.in_suite]
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
@@ -45,12 +67,15 @@ class Corpus:
     tag_vectors: dict[str, Array]
     questions: Questions
     truth: Array  # (questions, tags) of booleans
+    readable: Array
 
     def __len__(self) -> int:
         return len(self.questions)
 
     def __getitem__(self, rows: slice | Array) -> "Corpus":
-        return replace(self, questions=self.questions[rows], truth=self.truth[rows])
+        return replace(
+            self, questions=self.questions[rows], truth=self.truth[rows], readable=self.readable[rows]
+        )
 
     def with_tags(self, columns: Array) -> "Corpus":
         return replace(self, tags=[self.tags[column] for column in columns], truth=self.truth[:, columns])
@@ -61,7 +86,8 @@ class Corpus:
             np.concatenate([self.questions.vectors, questions.vectors]),
             [*self.questions.terms, *questions.terms],
         )
-        return replace(self, questions=joined, truth=np.pad(self.truth, ((0, len(questions)), (0, 0))))
+        truth = np.pad(self.truth, ((0, len(questions)), (0, 0)))
+        return replace(self, questions=joined, truth=truth, readable=np.ones(len(truth), bool))
 
     def halves(self) -> tuple["Corpus", "Corpus"]:
         """The site's history, and its new questions."""
@@ -82,8 +108,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 @cache
 def load(data: Path, name: str, encoder: str | None = None) -> Corpus:
-    language = LANGUAGES.get(name, "en")
-    encoder = encoder or (ENGLISH if language == "en" else MULTILINGUAL)
+    language = listings(data)[name].language
+    encoder = encoder or encoders.default_model(language)
     rows, tag_rows = (
         [json.loads(line) for line in (data / name / file).read_bytes().splitlines()]
         for file in ("questions.jsonl", "tags.jsonl")
@@ -93,34 +119,54 @@ def load(data: Path, name: str, encoder: str | None = None) -> Corpus:
     truth = np.zeros((len(rows), len(tags)), bool)
     for marks, row in zip(truth, rows, strict=True):
         marks[[columns[tag.casefold()] for tag in row["tags"]]] = True
-    questions = encode_questions([(row["title"], row["body"]) for row in rows], encoder, language)
-    return Corpus(name, encoder, language, tags, encode_tags(tags, encoder), questions, truth)
-
-
-def encode_questions(texts: Sequence[tuple[str, str]], encoder: str, language: str = "en") -> Questions:
-    cleaned = [(clean(title), clean(body)) for title, body in texts]
-    vectors = _embed([f"{title}\n{body}" for title, body in cleaned], encoder, as_tags=False)
-    return Questions(vectors, [pack_terms(title, body, language) for title, body in cleaned])
-
-
-def encode_tags(tags: Sequence[Tag], encoder: str) -> dict[str, Array]:
-    texts = all_phrases(tags)
-    return dict(zip(texts, _embed(texts, encoder, as_tags=True), strict=True))
-
-
-def _embed(texts: list[str], encoder: str, as_tags: bool) -> Array:
-    path = (
-        CACHE
-        / f"{hashlib.sha256(json.dumps([encoder, MAX_TOKENS, as_tags, texts]).encode()).hexdigest()}.npy"
+    questions, readable = encode_questions([(row["title"], row["body"]) for row in rows], encoder, language)
+    return Corpus(
+        name, encoder, language, tags, encode_tags(tags, encoder, language), questions, truth, readable
     )
-    if not path.exists():
-        model = _load_encoder(encoder)
-        vectors = model.encode_tags(texts) if as_tags else model.encode_questions(texts).vectors
-        CACHE.mkdir(exist_ok=True)
-        np.save(path, vectors.astype(np.float16))
-    return rounded(np.load(path))
+
+
+def encode_questions(
+    texts: Sequence[tuple[str, str]], encoder: str, language: str = "en"
+) -> tuple[Questions, Array]:
+    """With whether each is readable. Boilerplate is that of the history."""
+    boilerplate = find_boilerplate(texts[: int(HISTORY_SHARE * len(texts))], language)
+    own = [own_text(title, body, language, boilerplate) for title, body in texts]
+    rows = _embed([text.joined for text in own], encoder, language)
+    return Questions(rows[:, :-1], [pack_terms(t.title, t.body, language) for t in own]), rows[:, -1] > 0
+
+
+def encode_tags(tags: Sequence[Tag], encoder: str, language: str = "en") -> dict[str, Array]:
+    texts = all_phrases(tags)
+    return dict(zip(texts, _embed(texts, encoder, language, as_tags=True), strict=True))
+
+
+def _embed(texts: list[str], model: str, language: str, *, as_tags: bool = False) -> Array:
+    """Questions get a last column, which is 1 where they are readable."""
+    folder = CACHE / str(zlib.crc32(repr([model, MAX_TOKENS, cleanup.VERSION, as_tags or language]).encode()))
+    folder.mkdir(parents=True, exist_ok=True)
+    known = _cached(folder)
+    if missing := [text for text in dict.fromkeys(texts) if digest_of(text) not in known]:
+        encoder = _load_encoder(model, language)
+        rows = encoder.encode_tags(missing) if as_tags else np.column_stack(encoder.encode_questions(missing))
+        digests, rows = list(map(digest_of, missing)), rows.astype(np.float16)
+        np.savez(folder / f"{digests[0]}.partial.npz", digests=digests, rows=rows)
+        (folder / f"{digests[0]}.partial.npz").rename(folder / f"{digests[0]}.done.npz")
+        known.update(zip(digests, rows, strict=True))
+    return np.array([known[digest_of(text)] for text in texts], np.float32)
+
+
+def digest_of(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
 
 
 @cache
-def _load_encoder(name: str) -> encoders.Encoder:
-    return encoders.load(encoders.EncoderSpec(name, MAX_TOKENS))
+def _cached(folder: Path) -> dict[int, Array]:
+    files = map(np.load, folder.glob("*.done.npz"))
+    return {
+        key: row for file in files for key, row in zip(file["digests"].tolist(), file["rows"], strict=True)
+    }
+
+
+@lru_cache(maxsize=1)
+def _load_encoder(name: str, language: str) -> encoders.Encoder:
+    return encoders.load(encoders.EncoderSpec(name, MAX_TOKENS, None, language), threads=os.cpu_count() or 1)

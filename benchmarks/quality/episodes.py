@@ -108,7 +108,7 @@ def gibberish(encoder: str, seed: int = 0) -> Questions:
         (text(letters, int(random.integers(1, 9))), text(letters, int(random.choice([0, 20]))))
         for letters in alphabets * 40
     ]
-    return corpus.encode_questions(texts, encoder)
+    return corpus.encode_questions(texts, encoder)[0]
 
 
 def review(scores: Scores, truth: Array) -> Labels:

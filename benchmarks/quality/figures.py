@@ -1,5 +1,7 @@
 """Quality figures for scores against true tags. docs/quality.md defines them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchmarks.quality.corpus import Corpus
@@ -25,7 +27,10 @@ def score(model: Model, site: Corpus) -> Scores:
 
 def measure(corpus: Corpus, label_count: int, prior: Prior | None = None) -> dict[str, float]:
     history, new = corpus.halves()
-    return figures(score(fit_site(history, spaced(len(history), label_count), prior), new), new.truth)
+    scores = score(fit_site(history, spaced(len(history), label_count), prior), new)
+    ceiling = np.where(scores.word_share >= 1, APPLY_THRESHOLD, SUGGEST_THRESHOLD) - 0.01
+    confidence = np.where(new.readable[:, None], scores.confidence, np.minimum(scores.confidence, ceiling))
+    return figures(replace(scores, confidence=confidence), new.truth)
 
 
 def figures(scores: Scores, truth: Array) -> dict[str, float]:

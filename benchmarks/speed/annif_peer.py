@@ -1,6 +1,7 @@
 """Train and time Annif's Omikuji and MLLM ensemble. Run by the Python of Annif's own environment.
 
-Arguments: a work folder that holds tags.jsonl, history.jsonl and questions.jsonl, then "train" or "suggest".
+Arguments: a work folder that holds tags.jsonl, history.jsonl and questions.jsonl, then "train" or "suggest",
+then the language's code.
 """
 
 import json
@@ -11,11 +12,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+SNOWBALL = {
+    "de": "german",
+    "en": "english",
+    "fi": "finnish",
+    "fr": "french",
+    "pt": "portuguese",
+    "ru": "russian",
+}
 PROJECTS = """
 [omikuji]
-language=en
+language={code}
 backend=omikuji
-analyzer=snowball(english)
+analyzer=snowball({name})
 vocab=tags
 ngram=2
 cluster_balanced=False
@@ -23,13 +32,13 @@ cluster_k=100
 max_depth=3
 
 [mllm]
-language=en
+language={code}
 backend=mllm
-analyzer=snowball(english)
+analyzer=snowball({name})
 vocab=tags
 
 [ensemble]
-language=en
+language={code}
 backend=ensemble
 vocab=tags
 sources=omikuji:3,mllm:1
@@ -54,7 +63,7 @@ def train(app: Any) -> float:
     cli = import_module("annif.cli").cli
     runner = app.test_cli_runner()
     runner.invoke(
-        cli, ["load-vocab", "--language", "en", "--force", "tags", "tags.tsv"], catch_exceptions=False
+        cli, ["load-vocab", "--language", sys.argv[3], "--force", "tags", "tags.tsv"], catch_exceptions=False
     )
     started = time.perf_counter()
     for project in ("omikuji", "mllm"):
@@ -79,7 +88,7 @@ def suggest(app: Any) -> float:
 
 if __name__ == "__main__":
     os.chdir(sys.argv[1])
-    Path("projects.cfg").write_text(PROJECTS)
+    Path("projects.cfg").write_text(PROJECTS.format(code=sys.argv[3], name=SNOWBALL[sys.argv[3]]))
     # Empty files give NLTK's untrained sentence splitter, which needs no download.
     punkt = Path("nltk", "tokenizers", "punkt_tab", "english")
     punkt.mkdir(parents=True, exist_ok=True)

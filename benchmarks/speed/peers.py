@@ -21,7 +21,7 @@ PLAIN_SCRIPT = """
 import json, sys
 from sentence_transformers import SentenceTransformer
 rows = [json.loads(line) for line in open(sys.argv[1], encoding="utf-8")]
-SentenceTransformer("all-MiniLM-L6-v2").encode([row["title"] + "\\n" + row["body"] for row in rows])
+SentenceTransformer(sys.argv[2]).encode([row["title"] + "\\n" + row["body"] for row in rows])
 """
 
 
@@ -41,7 +41,11 @@ def main() -> None:
     parser.add_argument("dataset", type=Path, help="A folder with questions.jsonl and tags.jsonl.")
     parser.add_argument("--annif", type=Path, help="The Python of an environment with annif[omikuji].")
     parser.add_argument("--skip-plain", action="store_true", help="Leave out the slow plain script.")
+    parser.add_argument("--language", default="en", help="The site's, as a code.")
+    parser.add_argument("--repeats", type=int, default=3, help="Each figure is the median of this many.")
     options = parser.parse_args()
+    os.environ["PLATFORM_LANGUAGE"] = options.language
+    repeats = range(options.repeats)
     with scratch_site() as services:
         import tagger
         from benchmarks.speed import runs
@@ -58,19 +62,22 @@ def main() -> None:
             runs.sql("TRUNCATE tagger_modelversion, tagger_tagvector")
             return manage("tagger_retag", "--inline").seconds
 
-        whole = median(cold_process() for _ in range(3))
+        whole = median(cold_process() for _ in repeats)
         show("tagger_retag --inline, no vectors and no model, whole process", f"{whole:.1f} s")
         if not options.skip_plain:
-            plain = run(sys.executable, "-c", PLAIN_SCRIPT, work / "questions.jsonl").seconds
+            model = (
+                "all-MiniLM-L6-v2" if options.language == "en" else "paraphrase-multilingual-MiniLM-L12-v2"
+            )
+            plain = run(sys.executable, "-c", PLAIN_SCRIPT, work / "questions.jsonl", model).seconds
             show("Plain sentence-transformers, whole process", f"{plain:.1f} s ({plain / whole:.1f}x)")
 
         def cold(rate: Any) -> float:
             runs.forget_machine_tags(and_vectors=True)
             return float(rate())
 
-        inline = median(cold(runs.inline_rate) for _ in range(3))
+        inline = median(cold(runs.inline_rate) for _ in repeats)
         show(f"Steady state, inline, {CORES} cores", f"{inline:.0f} questions/s")
-        training = median(seconds_of(tagger.train) for _ in range(3))
+        training = median(seconds_of(tagger.train) for _ in repeats)
         process = manage("tagger_train")
         show("Training from stored vectors", f"{training:.2f} s")
         show(
@@ -80,8 +87,8 @@ def main() -> None:
         with celery_worker(CORES) as peak:
             runs.forget_machine_tags(and_vectors=False)
             runs.wait_until_idle()
-            runs.celery_rate()
-            celery = median(cold(runs.celery_rate) for _ in range(3))
+            runs.celery_rate(dry_run=True)
+            celery = median(cold(runs.celery_rate) for _ in repeats)
             show(f"Steady state, Celery, {CORES} processes", f"{celery:.0f} questions/s")
             show(
                 "Save to tag on a warm worker",
@@ -105,7 +112,7 @@ def main() -> None:
 
             def annif(step: str) -> float:
                 script = Path(__file__).with_name("annif_peer.py")
-                return float(run(options.annif, script, work, step).output.split()[-1])
+                return float(run(options.annif, script, work, step, options.language).output.split()[-1])
 
             seconds = annif("train")
             show("Annif's training, without its start-up", f"{seconds:.1f} s ({seconds / training:.1f}x)")

@@ -75,6 +75,34 @@ def backfill(rows: Rows, size: int) -> None:
         show("  largest worker after a tenth of that, and after all", f"{early:.0f} MB, {peak():.0f} MB")
 
 
+def with_the_index(rows: Rows, size: int, cold: float) -> None:
+    """The data set's own questions lose their vectors again, now among `size` that are indexed."""
+    import tagger
+    from benchmarks.speed import runs, synthetic
+    from questions.models import Question
+    from tagger.embeddings.index import update_indexes
+    from tagger.sources import get_source
+
+    synthetic.grow(len(rows), size)
+    tagger.train()
+    show(
+        f"Building the index over {size:,} vectors",
+        f"{seconds_of(lambda: update_indexes(get_source())):.0f} s",
+    )
+    runs.sql(f"UPDATE questions_question SET body = body || ' edited' WHERE id <= {len(rows)}")
+    rate = runs.inline_rate(questions=Question.objects.filter(pk__lte=len(rows)))
+    show(
+        "No vectors stored, with that index", f"{rate:,.0f} questions/s ({rate / cold:.2f} of the cold rate)"
+    )
+    with celery_worker(CORES):
+        runs.wait_until_idle()
+        runs.save_to_tag(rows[:10], 0)
+        show(
+            "Save to tag, with that index",
+            "{:.0f} ms, p95 {:.0f} ms".format(*runs.save_to_tag(rows[:100], 0.02)),
+        )
+
+
 def saves_during_a_run(rows: Rows) -> None:
     import tagger
     from benchmarks.speed import runs
@@ -146,9 +174,11 @@ def labels(rows: Rows, size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["archive", "vocabulary", "database", "labels"])
+    parser.add_argument("part", choices=["archive", "vocabulary", "database", "index", "labels"])
     parser.add_argument("dataset", type=Path, help="A folder with questions.jsonl.")
-    parser.add_argument("--size", type=int, default=100_000, help="The backfill is over ten times as many.")
+    parser.add_argument(
+        "--size", type=int, default=100_000, help="Twice this for the index, ten times for a backfill."
+    )
     options = parser.parse_args()
     rows = read_rows(options.dataset / "questions.jsonl")
     with scratch_site():
@@ -161,6 +191,8 @@ def main() -> None:
         cold = cold_rate(rows, 200)
         if options.part == "database":
             database_share(rows, options.size)
+        elif options.part == "index":
+            with_the_index(rows, 2 * options.size, cold)
         elif options.part == "vocabulary":
             show("  share of the rate with 200 tags", f"{cold_rate(rows, 20_000) / cold:.2f}")
         else:

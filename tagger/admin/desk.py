@@ -142,10 +142,10 @@ def tag_names(page: Page) -> dict[str, Any]:
     matches = (
         (not name.startswith(typed), len(name) if typed else 0, name, tag.id)
         for tag in page.vocabulary.tags
-        if typed in (name := tag.name.casefold())
+        if typed in (name := tag.label.casefold())
     )
     best = [page.tag(match[-1]) for match in heapq.nsmallest(NAMES_SHOWN, matches)]
-    return {"tags": [{"id": tag.id, "name": tag.name} for tag in best]}
+    return {"tags": [{"id": tag.id, "name": tag.label} for tag in best]}
 
 
 def _rows(page: Page, key: str, tags: Iterable[int]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from django.db import DatabaseError
@@ -18,7 +19,7 @@ from tagger.ml import scoring
 from tagger.ml.encoders import Encoded, Encoder, EncoderError, unit
 from tagger.ml.encoders.base import Vectors
 from tagger.ml.text import cleanup
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
+from tagger.ml.text.questions import OwnText, own_text
 from tagger.models import EncoderRecord
 from tagger.sources import Text
 from tagger.sources.texts import digest_of
@@ -29,12 +30,13 @@ TEXTS_PER_TICK = 128
 EMPTY = Embedding(b"", b"", False)
 
 
-def cleaned(text: Text) -> tuple[str, str]:
-    return clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body)
-
-
 def as_questions(embeddings: Sequence[Embedding]) -> scoring.Questions:
     return scoring.Questions(store.unpack([r.vector for r in embeddings]), [r.terms for r in embeddings])
+
+
+def _digests(packed: bytes) -> list[int]:
+    digests: list[int] = np.frombuffer(packed, "<u4").tolist()
+    return digests
 
 
 def identity_of(encoder: Encoder, language: str) -> str:
@@ -56,13 +58,20 @@ class Embedder:
 
     @classmethod
     def open(cls, db: str, encoder: Encoder, config: EncoderConfig, *, persist: bool) -> Embedder:
-        records = EncoderRecord.objects.using(db).defer("arrays")
+        records = EncoderRecord.objects.using(db).defer("arrays", "boilerplate")
         identity = identity_of(encoder, config.language)
         record = records.filter(identity=identity).first()
         if persist and (record is None or EncoderConfig.of(record) != config):
             details = {**config._asdict(), "revision": encoder.revision or ""}
             record, _ = records.update_or_create(identity=identity, defaults=details)
         return cls(db, encoder, config.language, record.pk if record else None)
+
+    @cached_property
+    def boilerplate(self) -> frozenset[int]:
+        return store.read_boilerplate(self.db, self.record_id)
+
+    def read(self, text: Text) -> OwnText:
+        return own_text(text.title, text.body, self.language, self.boilerplate)
 
     def embed(
         self, texts: Sequence[Text], *, persist: bool = True, tick: Tick | None = None
@@ -71,10 +80,13 @@ class Embedder:
         found = {}
         if self.record_id and texts:
             found = store.read_questions(self.db, self.record_id, {text.digest for text in texts})
-        missing = list({text.digest: text for text in texts if text.digest not in found}.values())
+        outdated = self._with_boilerplate(found)
+        missing = list({t.digest: t for t in texts if t.digest not in found or t.digest in outdated}.values())
         for part in chunked(missing, TEXTS_PER_TICK):
             fresh = self._encode_isolated(part)
             if persist and self.record_id:
+                if replaced := outdated.intersection(fresh):
+                    store.delete_questions(self.db, self.record_id, replaced)
                 store.write_questions(self.db, self.record_id, {d: r for d, r in fresh.items() if r.vector})
             found |= fresh
             if tick:
@@ -94,6 +106,15 @@ class Embedder:
             found |= fresh
         return dict(zip(digests, store.unpack([found[digest] for digest in digests.values()]), strict=True))
 
+    def _with_boilerplate(self, stored: dict[int, Embedding]) -> set[int]:
+        """Those that were made before one of their sentences proved to be boilerplate."""
+        sentences = [embedding.sentences for embedding in stored.values()]
+        if not any(sentences) or self.boilerplate.isdisjoint(_digests(b"".join(sentences))):
+            return set()
+        return {
+            key for key, each in stored.items() if not self.boilerplate.isdisjoint(_digests(each.sentences))
+        }
+
     def _encode_isolated(self, texts: Sequence[Text]) -> dict[int, Embedding]:
         """One text's fault stays its own. A fault that a plain text meets too is the encoder's."""
         found: dict[int, Embedding] = {}
@@ -108,19 +129,19 @@ class Embedder:
         return found
 
     def _encode(self, texts: Sequence[Text]) -> dict[int, Embedding]:
-        parts = {text: pair for text in texts if any(map(str.isalnum, "".join(pair := cleaned(text))))}
+        parts = {text: own for text in texts if any(map(str.isalnum, (own := self.read(text)).joined))}
         if not parts:
             return {}
         given = [np.frombuffer(text.vector, np.float32) for text in parts if text.vector]
         if given:
             encoded = self._checked(given)
         else:
-            encoded = self.encoder.encode_questions(
-                [f"{title}\n{body}".strip() for title, body in parts.values()]
-            )
+            encoded = self.encoder.encode_questions([own.joined.strip() for own in parts.values()])
         return {
-            text.digest: Embedding(vector, scoring.pack_terms(*pair, self.language), readable)
-            for (text, pair), vector, readable in zip(
+            text.digest: Embedding(
+                vector, scoring.pack_terms(own.title, own.body, self.language), readable, own.sentences
+            )
+            for (text, own), vector, readable in zip(
                 parts.items(), store.pack(encoded.vectors), encoded.readable.tolist(), strict=True
             )
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from tagger.ml.encoders.trained import TRAINED
 from tagger.ml.encoders.wordvectors import WordVectorEncoder
 from tagger.models import EncoderRecord
 from tagger.sources import Source
+from tagger.sources.texts import site_languages
 
 HOST, PYTHON, WORD_VECTORS = "host:", "python:", "word-vectors:"
 
@@ -66,7 +68,7 @@ def configured_encoder(source: Source) -> EncoderConfig:
     if options.ENCODER in TRAINED:
         return EncoderConfig(f"{options.ENCODER}:{source.name}", 0, language)
     return EncoderConfig(
-        str(options.ENCODER or encoders.default_model(language)), options.MAX_TOKENS, language
+        str(options.ENCODER or encoders.default_model(*site_languages())), options.MAX_TOKENS, language
     )
 
 
@@ -84,12 +86,12 @@ def load_encoder(
 ) -> Encoder:
     if config.model.startswith(HOST):
         return HostEncoder(source)
-    spec = EncoderSpec(config.model, config.max_tokens, revision)
+    spec = EncoderSpec(config.model, config.max_tokens, revision, config.language)
     if encoder := _loaded.get(spec):
         return encoder
     with _loading:
         encoder = _loaded[spec] = _loaded.get(spec) or _load(source, config, spec, allow_compile)
-        _loaded[EncoderSpec(spec.model, spec.max_tokens, encoder.revision)] = encoder
+        _loaded[replace(spec, revision=encoder.revision)] = encoder
     return encoder
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from django.db.models import Model
 from numpy.typing import NDArray
 
 from tagger import sql
-from tagger.models import QuestionVector, TagVector
+from tagger.models import EncoderRecord, QuestionVector, TagVector
+
+MAX_BOILERPLATE = 50_000
 
 
 class Embedding(NamedTuple):
@@ -22,6 +24,7 @@ class Embedding(NamedTuple):
     vector: bytes
     terms: bytes
     readable: bool
+    sentences: bytes = b""
     #: Why this text could not be read. Such an embedding is empty, and is never stored.
     error: Exception | None = None
 
@@ -45,13 +48,32 @@ def unpack(vectors: Sequence[bytes]) -> NDArray[np.float32]:
 def read_questions(db: str, encoder_id: int, digests: Iterable[int]) -> dict[int, Embedding]:
     rows = sql.run(db, "read_question_vectors", [encoder_id, sql.array(digests)])
     return {
-        digest: Embedding(bytes(vector), bytes(terms), readable) for digest, vector, terms, readable in rows
+        digest: Embedding(bytes(vector), bytes(terms), readable, bytes(sentences))
+        for digest, vector, terms, readable, sentences in rows
     }
 
 
 def write_questions(db: str, encoder_id: int, embeddings: Mapping[int, Embedding]) -> None:
-    rows = {digest: (r.vector, r.terms, bytes([r.readable])) for digest, r in embeddings.items()}
-    _insert_missing(db, QuestionVector, "vector, terms, readable", encoder_id, rows)
+    rows = {digest: (r.vector, r.terms, bytes([r.readable]), r.sentences) for digest, r in embeddings.items()}
+    _insert_missing(db, QuestionVector, "vector, terms, readable, sentences", encoder_id, rows)
+
+
+def delete_questions(db: str, encoder_id: int, digests: Iterable[int]) -> None:
+    QuestionVector.objects.using(db).filter(encoder=encoder_id, digest__in=digests).delete()
+
+
+def read_boilerplate(db: str, encoder_id: int | None) -> frozenset[int]:
+    stored = EncoderRecord.objects.using(db).filter(pk=encoder_id or 0).values_list("boilerplate", flat=True)
+    return frozenset(np.frombuffer(stored.first() or b"", "<u4").tolist())
+
+
+def add_boilerplate(db: str, encoder_id: int, digests: Set[int]) -> None:
+    with transaction.atomic(using=db):
+        record = EncoderRecord.objects.using(db).filter(pk=encoder_id)
+        list(record.select_for_update().values("pk"))
+        known = read_boilerplate(db, encoder_id)
+        if new := sorted(digests - known)[: MAX_BOILERPLATE - len(known)]:
+            record.update(boilerplate=np.array([*known, *new], "<u4").tobytes())
 
 
 def read_tags(db: str, encoder_id: int, digests: Iterable[int]) -> dict[int, bytes]:

@@ -2,11 +2,12 @@
 
 import ast
 import csv
+import html
 import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tagger.files.errors import CellError, excerpt
 
@@ -18,8 +19,10 @@ NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 SEPARATORS = "|;,、，；\n"
 MAX_LIST_LENGTH = 100_000
-# What word processors and spreadsheets correct on their own.
-TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
+MOST_PARTS_OF_A_NAME = 6
+DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+# What word processors and spreadsheets correct on their own, a final sigma, and what is invisible.
+TYPOGRAPHY = str.maketrans("‘’“”‐–—ς", "''\"\"---σ", f"{DIRECTION_MARKS}\xad\u200b\u2060\u0307\ufe0f")
 
 
 def text(value: object) -> str:
@@ -53,7 +56,12 @@ def names(value: object, separator: str | None, is_name: Callable[[str], bool]) 
     items = value if isinstance(value, list) else [value] if isinstance(value, dict) else None
     if items is None:
         items = _split(text(value), separator, is_name)
-    return [name for item in items if (name := one_line(_name_of(item)))]
+    return [name for item in items if (name := _unescaped(one_line(_name_of(item))).strip(DIRECTION_MARKS))]
+
+
+def _unescaped(name: str) -> str:
+    """Exports from web pages write "R&D" as "R&amp;D"."""
+    return re.sub(r"&#?\w{1,20};", lambda entity: html.unescape(entity[0]), name)
 
 
 def _name_of(item: object) -> object:
@@ -80,11 +88,22 @@ def _split(cell: str, separator: str | None, is_name: Callable[[str], bool]) -> 
         return [*cell[1:-1].split("><")]
     if re.fullmatch(r"\[[^][]*]|\{[^{}]*}", cell):  # a list without quotes, or a PostgreSQL array
         cell = cell[1:-1]
+    cell = _unescaped(cell)
     found = next((character for character in SEPARATORS if character in cell), ",")
     if found == "\n":
         return [*cell.splitlines()]
     parts = csv.reader(cell.splitlines(), delimiter=found, skipinitialspace=True)
-    return [name for line in parts for name in line]
+    return [name for line in parts for name in _rejoined(line, found, is_name)]
+
+
+def _rejoined(parts: list[str], separator: str, is_name: Callable[[str], bool]) -> Iterator[str]:
+    """Put together again each known name that holds the separator, the longest first."""
+    start = 0
+    while start < len(parts):
+        ends = range(min(len(parts), start + MOST_PARTS_OF_A_NAME), start + 1, -1)
+        end = next((end for end in ends if is_name(f"{separator} ".join(parts[start:end]))), start + 1)
+        yield f"{separator} ".join(parts[start:end])
+        start = end
 
 
 def _list_literal(cell: str) -> list[object]:
@@ -102,7 +121,14 @@ def _list_literal(cell: str) -> list[object]:
 
 def name_key(name: str) -> str:
     """Names with the same key are one name: they differ only in case, spacing or typography."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().translate(TYPOGRAPHY).split())
+    # `casefold` would join "Maße" to "Masse".
+    return " ".join(
+        unicodedata.normalize("NFKC", _unescaped(name))
+        .replace("İ", "i")
+        .lower()
+        .translate(TYPOGRAPHY)
+        .split()
+    )
 
 
 def spreadsheet_cell(value: str) -> str:

@@ -8,11 +8,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Model, QuerySet, Value
+from django.utils.translation import get_language, override
 
 from tagger import sql
+from tagger.files.cells import name_key
 from tagger.models import TagProfile
 from tagger.sources import Source, SourceRef, all_sources, sources_of
-from tagger.sources.texts import site_language
+from tagger.sources.texts import site_language, site_languages
 
 OPTIONS = ("description", "keywords", "negative_keywords", "mode", "apply_threshold", "suggest_threshold")
 
@@ -31,6 +33,20 @@ class VocabularyTag(NamedTuple):
     paused: bool = False
     #: It was merged into another tag, and is only here because other data refers to it.
     is_merged: bool = False
+    #: The host's name for it in each of the site's other languages, where that differs.
+    translations: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def label(self) -> str:
+        """Its name in the reader's language."""
+        if not self.translations:
+            return self.name
+        names, language = dict(self.translations), (get_language() or "").lower()
+        return names.get(language) or names.get(language.split("-")[0]) or self.name
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([self.name, *(name for _, name in self.translations)]))
 
     @property
     def key(self) -> str:
@@ -57,11 +73,11 @@ class Vocabulary:
         return self.tags[-1].id if self.tags else 0
 
     def find(self, tag: object) -> VocabularyTag:
-        """By the host's tag object, its profile, or its name in any letter case. Text is always a name."""
+        """By the host's tag object, its profile, or its name in any case or language. Text is a name."""
         if isinstance(tag, VocabularyTag | TagProfile):
             found = self.by_key.get(tag.key)
         elif isinstance(tag, str):
-            found = self._by_name.get(tag) or self._by_name.get(_loosely(tag))
+            found = self._by_name.get(tag) or self._by_name.get(name_key(tag))
         else:
             found = self.by_key.get(str(tag.pk if isinstance(tag, Model) else tag))
         if found is None:
@@ -70,11 +86,8 @@ class Vocabulary:
 
     @cached_property
     def _by_name(self) -> dict[str, VocabularyTag]:
-        return {_loosely(tag.name): tag for tag in self.tags} | {tag.name: tag for tag in self.tags}
-
-
-def _loosely(name: str) -> str:
-    return " ".join(name.casefold().split())
+        translated = {name_key(name): tag for tag in self.tags for _, name in tag.translations}
+        return translated | {name_key(t.name): t for t in self.tags} | {t.name: t for t in self.tags}
 
 
 _vocabularies: dict[str, Vocabulary] = {}
@@ -83,8 +96,10 @@ _vocabularies: dict[str, Vocabulary] = {}
 def get_vocabulary(source: Source, *, store: bool = True) -> Vocabulary:
     """Costs one query while nothing has changed. With `store`, new tags get their profiles."""
     with site_language():
-        host = _host_rows(source)
-        fingerprint = _fingerprint(source.db, host, TagProfile.objects.of(source).values_list())
+        host = [(language, _host_rows(source, language)) for language in site_languages()]
+        # Hashing in the database notices every change, made by any means.
+        profiles = TagProfile.objects.of(source).values_list()
+        fingerprint = sql.hash_rows(source.db, [*(rows for _, rows in host), profiles])
         vocabulary = _vocabularies.get(source.name)
         if vocabulary is None or vocabulary.fingerprint != fingerprint:
             vocabulary = _vocabularies[source.name] = _read(source, host, fingerprint)
@@ -112,23 +127,24 @@ def configure_tag(tag: Model, source: SourceRef = None, **options: Any) -> None:
         profile.save(using=owner.db, update_fields=options)
 
 
-def _host_rows(source: Source) -> QuerySet[Any]:
+def _host_rows(source: Source, language: str) -> QuerySet[Any]:
     fields = {field.name for field in source.relation.tag_model._meta.fields}
     description: Any = source.tag_description_field if source.tag_description_field in fields else Value("")
-    return source.tags().order_by().values_list("pk", source.tag_name_field, description)
+    with override(language):
+        return source.tags().order_by().values_list("pk", source.tag_name_field, description)
 
 
-def _fingerprint(db: str, tags: QuerySet[Any], profiles: QuerySet[Any]) -> tuple[Any, ...]:
-    """Hashing in the database notices every change, made by any means, without sending the rows."""
-    (first, params), (second, more) = sql.subquery(tags, db), sql.subquery(profiles, db)
-    return sql.run(db, "hash_vocabulary", [*params, *more], tags=first, profiles=second)[0]
-
-
-def _read(source: Source, host: QuerySet[Any], fingerprint: tuple[Any, ...]) -> Vocabulary:
+def _read(source: Source, host: list[tuple[str, QuerySet[Any]]], fingerprint: tuple[Any, ...]) -> Vocabulary:
     profiles = {row.key: row for row in TagProfile.objects.of(source).values_list(named=True)}
+    (_, own), *others = host
+    translated = {}
+    for language, rows in others:
+        with override(language):
+            translated[language] = {pk: str(name) for pk, name, _ in rows if name}
     tags, is_stored = [], True
-    for pk, name, description in host.order_by("pk").distinct():
-        tag = VocabularyTag(0, pk, str(name or ""), description or "")
+    for pk, name, description in own.order_by("pk").distinct():
+        names = tuple((code, each[pk]) for code, each in translated.items() if each.get(pk, name) != name)
+        tag = VocabularyTag(0, pk, str(name or ""), description or "", translations=names)
         profile: Any = profiles.get(tag.key)
         is_stored = is_stored and profile is not None and profile.name == tag.name
         if profile is not None:

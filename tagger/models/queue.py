@@ -1,6 +1,7 @@
 """Work that is waiting. These rows are the truth; a broker's message only wakes a worker."""
 
 from django.db import models
+from django.db.models import Value
 from django.db.models.functions import Now
 
 from tagger.models.managers import BySource
@@ -67,6 +68,10 @@ class SourceState(Leased):
 
     source = models.CharField(max_length=200, primary_key=True)
     scanned_to = models.TextField(null=True)  # noqa: DJ001  (the empty string can be a key)
+    #: For each page of the scan, its last key and its stamp. `page` is the next, and `passes` are complete.
+    pages = models.JSONField(default=list, db_default=Value([], models.JSONField()))
+    page = models.IntegerField(db_default=0)
+    passes = models.BigIntegerField(db_default=0)
     modified_since = models.DateTimeField(db_default=Now())
     modified_key = models.TextField(null=True)  # noqa: DJ001
     swept_at = models.DateTimeField(null=True)

@@ -25,6 +25,8 @@ class EncoderRecord(models.Model):
     language = models.CharField(max_length=20)
     #: The weights of an encoder that was trained on the site's own questions.
     arrays = models.BinaryField(null=True)
+    #: Little-endian uint32s: the digests of the sentences that it skips. Training adds to them.
+    boilerplate = models.BinaryField(db_default=b"")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -43,6 +45,8 @@ class QuestionVector(models.Model):
     #: The text's words as the scorer reads them, so that a retag tokenizes nothing.
     terms = models.BinaryField()
     readable = models.BooleanField()
+    #: The digests of the sentences that were read. If one proves to be boilerplate, the text is read again.
+    sentences = models.BinaryField(db_default=b"")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -70,7 +74,13 @@ class TagVector(models.Model):
 class ModelVersions(BySource["ModelVersion"]):
     def of(self, source: Any) -> models.QuerySet[ModelVersion]:
         """Newest first, without their arrays."""
-        return super().of(source).order_by("-pk").select_related("encoder").defer("arrays", "encoder__arrays")
+        return (
+            super()
+            .of(source)
+            .order_by("-pk")
+            .select_related("encoder")
+            .defer("arrays", "encoder__arrays", "encoder__boilerplate")
+        )
 
     def live(self, source: Any) -> ModelVersion | None:
         return self.of(source).filter(live=True).first()

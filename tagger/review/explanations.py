@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from django.db.models import Model
 from django.utils.translation import gettext_lazy as _
 
 from tagger.conf import AUTOMATIC
-from tagger.embeddings.embedder import Embedder, cleaned
+from tagger.embeddings.embedder import Embedder
 from tagger.embeddings.loading import HostEncoder
 from tagger.embeddings.remote import RemoteEncoder
 from tagger.embeddings.search import Neighbour, describe, nearest
@@ -33,6 +34,8 @@ from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, unit
 from tagger.ml.scoring import WordWeight
+from tagger.ml.scoring.lexicon import is_named
+from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
 from tagger.ml.text.words import words
 from tagger.models import OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
@@ -116,8 +119,8 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     viewer.require(key)
     question_state = Ledger(source, [key], lock=False).questions[key]
     text, assignment = read_texts(source, [key]).found.get(key), question_state.assignment(tag.id)
-    title, body = cleaned(text) if text else ("", "")
-    result = Explanation(tag.name, assignment, *thresholds(tag), [Span(title)], [Span(body)])
+    title, body = (clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body)) if text else ("", "")
+    result = Explanation(tag.label, assignment, *thresholds(tag), [Span(title)], [Span(body)])
     score = None
     try:
         score = _weigh(result, viewer, key, text, tag) if text else None
@@ -141,11 +144,10 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
     """Fill in the live model's evidence."""
     predictor = read_only_predictor(viewer.source)
     (embedding,) = predictor.embedder.embed([text], persist=False)
-    title, body = cleaned(text)
-    language = predictor.embedder.language
-    stems = {word.stem for word in words(f"{title} {body}", language)}
-    result.keywords = _present(dict.fromkeys((tag.name, *tag.keywords)), stems, language)
-    result.negative_keywords = _present(tag.negative_keywords, stems, language)
+    title, body, _ = predictor.embedder.read(text)
+    is_in_text = partial(is_named, embedding.terms, predictor.embedder.language)
+    result.keywords = list(filter(is_in_text, dict.fromkeys((*tag.names, *tag.keywords))))
+    result.negative_keywords = list(filter(is_in_text, tag.negative_keywords))
     result.neighbours = _examples(viewer, predictor, embedding, key, tag)
     (prediction,) = predictor.predict([embedding], only={tag.key}, top=1)
     for score in prediction.scores:
@@ -156,10 +158,6 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
         result.body = _spans(body, [weight for weight in weights if weight.field == "body"])
         return score
     return None
-
-
-def _present(wordings: Iterable[str], stems: set[str], language: str) -> list[str]:
-    return [w for w in wordings if (own := {word.stem for word in words(w, language)}) and own <= stems]
 
 
 def _examples(

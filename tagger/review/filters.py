@@ -124,7 +124,7 @@ def read_page(
     rows = list(assignments.filter(pk__gt=after).order_by("pk").values_list(*columns)[:PAGE])
     titles, tags = viewer.titles(row[1] for row in rows), viewer.vocabulary.by_id
     page = [
-        ListedAssignment(pk, viewer.source.pks([key])[0], titles[key], tags[tag].pk, tags[tag].name, *rest)
+        ListedAssignment(pk, viewer.source.pks([key])[0], titles[key], tags[tag].pk, tags[tag].label, *rest)
         for pk, key, tag, *rest in rows
         if key in titles and tag in tags
     ]

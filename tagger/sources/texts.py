@@ -6,16 +6,22 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
-from django.conf import settings
+from django.conf import global_settings, settings
 from django.db import OperationalError, transaction
-from django.db.models import Model
+from django.db.models import Func, IntegerField, Model, Q, TextField
 from django.db.models.constants import LOOKUP_SEP
+from django.db.models.lookups import GreaterThan
 from django.utils import translation
+from more_itertools import chunked
 
 from tagger.ml.text.cleanup import MAX_RAW_CHARACTERS
 from tagger.sources.base import Source
+
+HUGE_TEXTS_PER_READ = 4
 
 
 class Text(NamedTuple):
@@ -51,14 +57,45 @@ def site_language() -> AbstractContextManager[Any]:
     return translation.override(settings.LANGUAGE_CODE)
 
 
+def site_languages() -> list[str]:
+    """`LANGUAGE_CODE`, and then the others of a site that lists its own `LANGUAGES`."""
+    listed = [] if settings.LANGUAGES == global_settings.LANGUAGES else settings.LANGUAGES
+    return list(dict.fromkeys(code.lower() for code in [settings.LANGUAGE_CODE, *dict(listed)]))
+
+
 def read_texts(source: Source, keys: Sequence[str]) -> Texts:
-    texts = Texts({}, {}, set())
-    pks = source.pks(keys)
-    with site_language():
-        if source.overrides("get_text"):
-            parts = _from_hook(source, pks, texts.failed)
-        else:
-            parts = _from_fields(source, pks)
+    texts, pks = Texts({}, {}, set()), source.pks(keys)
+    huge = _huge(source, pks)
+    for part in filter(None, [[pk for pk in pks if pk not in huge], *chunked(huge, HUGE_TEXTS_PER_READ)]):
+        _read_into(texts, source, part)
+    return texts
+
+
+def _huge(source: Source, pks: list[Any]) -> set[Any]:
+    """The questions with more text than is kept of them. Asking for a text's size doesn't read it."""
+    fields = [field.name for field in source.model._meta.concrete_fields if isinstance(field, TextField)]
+    if not fields:
+        return set()
+    sizes = [Func(name, function="octet_length", output_field=IntegerField()) for name in fields]
+    is_huge = reduce(or_, (Q(GreaterThan(size, MAX_RAW_CHARACTERS)) for size in sizes))
+    return set(
+        source.model._base_manager.using(source.db).filter(is_huge, pk__in=pks).values_list("pk", flat=True)
+    )
+
+
+def _read_into(texts: Texts, source: Source, pks: list[Any]) -> None:
+    parts: dict[str, tuple[Any, Any]] = {}
+    # A question that was written in one of the site's other languages may be empty in the first.
+    untitled = pks
+    for language in site_languages():
+        with translation.override(language):
+            if source.overrides("get_text"):
+                found = _from_hook(source, untitled, texts.failed)
+            else:
+                found = _from_fields(source, untitled)
+        parts |= {key: pair for key, pair in found.items() if pair[0] or key not in parts}
+        if not (untitled := source.pks([key for key, (title, _) in found.items() if not title])):
+            break
     vectors = _host_vectors(source, pks)
     for key, (title, body) in parts.items():
         if source.vector_field and key not in vectors:
@@ -68,7 +105,6 @@ def read_texts(source: Source, keys: Sequence[str]) -> Texts:
             texts.found[key] = Text.of(title, body, _as_bytes(vectors[key]) if vectors else None)
         except Exception as error:
             texts.failed[key] = error
-    return texts
 
 
 def relations_in(model: type[Model], path: str) -> list[tuple[str, Any]]:

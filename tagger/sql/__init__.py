@@ -46,6 +46,13 @@ def subquery(queryset: QuerySet[Any], db: str) -> tuple[str, list[Any]]:
     return text, list(params)
 
 
+def hash_rows(db: str, querysets: Iterable[QuerySet[Any]]) -> tuple[Any, ...]:
+    """A number for each queryset, which changes with its rows. One query, which sends none of them."""
+    queries = [subquery(queryset, db) for queryset in querysets]
+    columns = ", ".join(statement("hash_rows", rows=text) for text, _ in queries)
+    return run(db, "select", [param for _, params in queries for param in params], columns=columns)[0]
+
+
 def copy_in(db: str, table: str, columns: str, rows: Iterable[bytes]) -> None:
     """Send rows that are already in PostgreSQL's binary format."""
     data = b"".join([b"PGCOPY\n\xff\r\n\0", bytes(8), *rows, b"\xff\xff"])

@@ -28,9 +28,14 @@ SELECT source, key, %s, %s, %s::jsonb FROM unnest(%s::text[]) source, unnest(%s:
 
 -- The ledger
 
--- name: hash_vocabulary
-SELECT (SELECT sum(hashtextextended(t::text, 0)) FROM ({tags}) t),
-    (SELECT sum(hashtextextended(t::text, 0)) FROM ({profiles}) t)
+-- name: hash_rows
+(SELECT sum(hash_record_extended(t, 0)) FROM ({rows}) t)
+
+-- name: select
+SELECT {columns}
+
+-- name: row_version
+hashtidextended({table}.ctid, {table}.xmin::text::bigint)
 
 -- name: add_missing_records
 INSERT INTO tagger_questionrecord (source, key, archived)
@@ -103,7 +108,7 @@ SELECT 1 FROM tagger_run WHERE id = %s AND status = 'running' FOR SHARE
 COPY {table} ({columns}) FROM STDIN (FORMAT binary)
 
 -- name: read_question_vectors
-SELECT digest, halfvec_send(vector), terms, readable FROM tagger_questionvector
+SELECT digest, halfvec_send(vector), terms, readable, sentences FROM tagger_questionvector
 WHERE encoder_id = %s AND digest = ANY(%s::bigint[])
 
 -- name: read_tag_vectors

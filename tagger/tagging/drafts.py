@@ -50,7 +50,7 @@ def suggestions_in(
     """What a save would do, without the tags that were rejected on `question`."""
     saved = prediction.as_saved(source.max_tags, question)
     return [
-        Suggestion(tag.pk, tag.name, figures[0], ACTIONS.get(state, ACTIONS[score.state]))
+        Suggestion(tag.pk, tag.label, figures[0], ACTIONS.get(state, ACTIONS[score.state]))
         for (tag, state, figures), score in zip(saved, prediction.scores, strict=True)
         if VERDICTS.get(state) != REJECTED
     ]

@@ -58,7 +58,10 @@ class Prediction(NamedTuple):
 
 
 def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
-    return [scoring.Tag(t.key, t.name, t.description, t.keywords, t.negative_keywords) for t in tags]
+    return [
+        scoring.Tag(t.key, t.name, t.description, (*t.names[1:], *t.keywords), t.negative_keywords)
+        for t in tags
+    ]
 
 
 def thresholds(tag: VocabularyTag | TagProfile) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy import sparse
 
 from tagger import sql
 from tagger.batching import QUESTIONS_PER_STEP, Tick
+from tagger.embeddings import store
 from tagger.embeddings.embedder import Embedder, as_questions
 from tagger.embeddings.store import Embedding
 from tagger.ledger.ledger import Ledger, note_links
@@ -22,6 +23,7 @@ from tagger.ledger.questions import add_missing, mark_archive
 from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, PEOPLES, REJECTED, QuestionState
 from tagger.ledger.vocabulary import Vocabulary
 from tagger.ml import scoring
+from tagger.ml.text.questions import find_boilerplate
 from tagger.models import Assignment, OutboxEntry, QuestionRecord
 from tagger.sources import Source, read_texts
 
@@ -50,6 +52,14 @@ def catch_up(source: Source, keys: Iterable[str] | None = None) -> None:
         )
     for part in chunked(keys, QUESTIONS_PER_STEP):
         note_links(source, part)
+
+
+def learn_boilerplate(source: Source, embedder: Embedder, keys: Iterable[str]) -> Embedder:
+    """Returns an embedder that skips what these questions repeat."""
+    parts = chunked(keys, QUESTIONS_PER_STEP)
+    texts = (text[:2] for part in parts for text in read_texts(source, part).found.values())
+    store.add_boilerplate(source.db, embedder.record_id or 0, find_boilerplate(texts, embedder.language))
+    return replace(embedder)
 
 
 def read_vectors(

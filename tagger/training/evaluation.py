@@ -9,7 +9,7 @@ from more_itertools import chunked
 
 from tagger.batching import QUESTIONS_PER_STEP, Progress, ProgressCounter
 from tagger.conf import AUTOMATIC
-from tagger.embeddings.embedder import as_questions, cleaned
+from tagger.embeddings.embedder import as_questions
 from tagger.embeddings.loading import configured_encoder
 from tagger.ledger import rules
 from tagger.ledger.vocabulary import VocabularyTag
@@ -107,7 +107,7 @@ def _may_apply(split: TimeSplit, labelled: int) -> bool:
 
 def _baseline_task(split: TimeSplit) -> baselines.Task:
     labelled, start = split.labelled, max(0, split.cut - baselines.MAX_HISTORY)
-    texts = ("\n".join(cleaned(text)) for text in _texts(split.source, labelled.keys[start:]))
+    texts = (split.embedder.read(text).joined for text in _texts(split.source, labelled.keys[start:]))
     words = baselines.count_words(texts, split.embedder.language)
     sample, cut = baselines.Features(labelled.questions.vectors[start:], words), split.cut - start
     names = {i: tag.name for i, tag in enumerate(split.vocabulary.tags) if tag.mode != TagProfile.Mode.OFF}

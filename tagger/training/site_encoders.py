@@ -8,10 +8,11 @@ from django.utils import timezone
 from more_itertools import chunked
 
 from tagger.batching import QUESTIONS_PER_STEP
-from tagger.embeddings.embedder import Embedder, cleaned
+from tagger.embeddings.embedder import Embedder
 from tagger.embeddings.loading import EncoderConfig, configured_encoder, load_encoder
 from tagger.embeddings.store import dump_arrays
 from tagger.ml.encoders.trained import MAX_QUESTIONS, TRAINED, TrainedEncoder
+from tagger.ml.text.questions import own_text
 from tagger.models import EncoderRecord, ModelVersion, OutboxEntry, QuestionRecord
 from tagger.queue import outbox
 from tagger.sources import Source, read_texts
@@ -30,7 +31,7 @@ def refit(source: Source, live: ModelVersion | None) -> Embedder | None:
     if live and _still_serves(source, live.encoder, config, len(newest)):
         return None
     texts = [
-        "\n".join(cleaned(text))
+        own_text(text.title, text.body, config.language).joined
         for part in chunked(map(str, newest), QUESTIONS_PER_STEP)
         for _, text in sorted(read_texts(source, part).found.items())
     ]

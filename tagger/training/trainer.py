@@ -9,6 +9,7 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from more_itertools import consume
 from numpy.typing import NDArray
 
 from tagger.batching import Progress, ProgressCounter
@@ -27,11 +28,14 @@ from tagger.training import dataset, site_encoders, versions
 from tagger.training.dataset import Dataset
 
 GROWTH_THAT_RETRAINS = 1.5
+# Past the size of the sample, more questions teach nothing new.
+MOST_COUNTED = 2 * scoring.MAX_UNLABELLED
 WAIT_FOR_MORE_TAGS = timedelta(minutes=10)
 FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
 # Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
 TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
 SHARE_THAT_CAN_HARM = 0.1
+BOILERPLATE_SAMPLE = 3_000
 
 
 def training_due(source: Source, *, patient: bool = False) -> str:
@@ -46,7 +50,8 @@ def training_due(source: Source, *, patient: bool = False) -> str:
     waiting = patient and timezone.now() - latest.created_at < WAIT_FOR_MORE_TAGS
     if not waiting and get_vocabulary(source).newest_id > latest.newest_tag:
         return "there are new tags"
-    if _question_count(source) > GROWTH_THAT_RETRAINS * latest.questions:
+    grown = GROWTH_THAT_RETRAINS * latest.questions
+    if grown < MOST_COUNTED and _question_count(source) > grown:
         return "the site has grown"
     # A large site's model moves little with each decision, and costs more to fit.
     enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)
@@ -88,14 +93,18 @@ def train(
     labelled_keys, sample_keys = dataset.labelled_keys(source), dataset.unlabelled_keys(source)
     used = {*labelled_keys, *sample_keys}
     other_keys = [key for key in question_keys(source) if key not in used] if everything or switching else []
+    examined = [*labelled_keys[-BOILERPLATE_SAMPLE:], *sample_keys[:BOILERPLATE_SAMPLE]]
+    embedder = dataset.learn_boilerplate(source, embedder, examined)
     tick = ProgressCounter(progress, len(used) + len(other_keys))
     tick(0)
     labelled = dataset.read_labelled(
         source, vocabulary, dataset.read_vectors(source, embedder, labelled_keys, tick)
     )
     unlabelled = dataset.read_unlabelled(dataset.read_vectors(source, embedder, sample_keys, tick))
-    for _ in dataset.read_vectors(source, embedder, other_keys, tick):
-        pass
+    # The other vectors come first while the old model serves, and last if an upgrade has ended that.
+    others = dataset.read_vectors(source, embedder, other_keys, tick)
+    if live is None or _is_usable(live):
+        consume(others)
     tags = scoring_tags(vocabulary.tags)
     trainer = Trainer(
         tags, embedder.embed_phrases(scoring.all_phrases(tags)), labelled, unlabelled, embedder.language
@@ -125,6 +134,7 @@ def train(
         if holds_up and not pinned:
             versions.put_live(source, version.pk)
         versions.prune(source)
+    consume(others)
     if refitted and not pinned:
         site_encoders.retag_unread(source)
     return ModelVersion.objects.of(source).get(pk=version.pk)
@@ -176,5 +186,4 @@ class Trainer(NamedTuple):
 
 
 def _question_count(source: Source) -> int:
-    """Past the size of the sample, more questions teach nothing new."""
-    return source.questions().order_by()[: 2 * scoring.MAX_UNLABELLED].count()
+    return source.questions().order_by()[:MOST_COUNTED].count()

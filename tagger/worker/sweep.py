@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -20,15 +21,19 @@ from tagger.queue import jobs, leases, outbox
 from tagger.queue.wake import JOBS, SAVES, wake_worker
 from tagger.runs import batches, lifecycle
 from tagger.sources import Source, all_sources, read_texts
+from tagger.sources.texts import digest_of
 from tagger.sql import unless_locked
 from tagger.training.trainer import training_due
+from tagger.worker.stamps import stamp_of
 
 logger = logging.getLogger(__name__)
 
 # A modified time is set before its transaction commits, and by another machine's clock.
 MODIFIED_OVERLAP = timedelta(seconds=60)
 MOST_MODIFIED = 2_000
+PASSES_A_HOOK_IS_TRUSTED = 30
 CLEANUP_EVERY = timedelta(hours=1)
+_PROGRESS = ("scanned_to", "pages", "page", "passes", "modified_since", "modified_key")
 
 
 def sweep() -> int:
@@ -45,17 +50,20 @@ def sweep() -> int:
 
 def _scan(source: Source) -> int:
     """One at a time, since two would read the same questions and wait for each other's locks."""
-    mark_archive(source)
-    for state in leases.claim(SourceState.objects.of(source)):
+    for state in leases.claim(SourceState.objects.of(source)) or _first_claim(source):
+        progress: dict[str, Any] = {}
         try:
-            keys = dict.fromkeys([*_recently_modified(source, state), *_next_in_turn(source, state)])
-            found = sum(_check(source, part) for part in chunked(keys, QUESTIONS_PER_STEP))
-            state.swept_at = timezone.now()
-            state.save(using=source.db)
+            found = _check(source, _recently_modified(source, state)).queued + _check_next_page(source, state)
+            progress = {name: getattr(state, name) for name in _PROGRESS} | {"swept_at": timezone.now()}
         finally:
-            leases.release(state)
+            leases.release(state, **progress)
         return found
     return 0
+
+
+def _first_claim(source: Source) -> list[SourceState]:
+    mark_archive(source)
+    return leases.claim(SourceState.objects.of(source))
 
 
 def _recently_modified(source: Source, state: SourceState) -> list[str]:
@@ -75,19 +83,47 @@ def _recently_modified(source: Source, state: SourceState) -> list[str]:
     return [str(pk) for pk, _ in rows]
 
 
-def _next_in_turn(source: Source, state: SourceState) -> list[str]:
-    budget = get_settings().SCAN_PER_SWEEP
-    pks = source.questions().order_by("pk").values_list("pk", flat=True)
-    keys = [
-        str(pk) for pk in (pks if state.scanned_to is None else pks.filter(pk__gt=state.scanned_to))[:budget]
-    ]
-    state.scanned_to = keys[-1] if keys and len(keys) == budget else None
-    return keys
+def _check_next_page(source: Source, state: SourceState) -> int:
+    """A page whose stamp is the same as when it was last found in order is not read."""
+    size, number, after = get_settings().SCAN_PER_SWEEP, state.page, state.scanned_to
+    if not size:
+        return 0
+    questions = source.questions() if after is None else source.questions().filter(pk__gt=after)
+    # A `get_text` may read rows that it doesn't declare, so its stamps expire.
+    age = (state.passes + number) // PASSES_A_HOOK_IS_TRUSTED * source.overrides("get_text")
+
+    def stamp(last: str | None) -> str:
+        page = questions if last is None else questions.filter(pk__lte=last)
+        return str(digest_of(repr((after, size, age, stamp_of(source, page)))))
+
+    last, known = state.pages[number] if number < len(state.pages) else (None, "")
+    result = Checked(0, True)
+    if not known or stamp(last) != known:
+        pks = questions.order_by("pk").values_list("pk", flat=True)
+        last = next(map(str, pks[size - 1 : size]), None)
+        known = stamp(last)  # before the reading, so that it can't cover a change that the reading missed
+        result = _check(source, [str(pk) for pk in (pks if last is None else pks.filter(pk__lte=last))])
+        state.pages[number : number + 1] = [(last, known if result.is_in_order else "")]
+    state.scanned_to, state.page = last, number + 1
+    if last is None:
+        state.pages, state.page, state.passes = state.pages[: number + 1], 0, state.passes + 1
+    return result.queued
 
 
-def _check(source: Source, keys: Sequence[str]) -> int:
-    queued = set(OutboxEntry.objects.of(source).filter(key__in=keys).values_list("key", flat=True))
-    texts = read_texts(source, [key for key in keys if key not in queued])
+class Checked(NamedTuple):
+    queued: int
+    #: The ledger agrees with all of them, and none waits for a worker.
+    is_in_order: bool
+
+
+def _check(source: Source, keys: Sequence[str]) -> Checked:
+    parts = [_check_some(source, part) for part in chunked(keys, QUESTIONS_PER_STEP)]
+    return Checked(sum(part.queued for part in parts), all(part.is_in_order for part in parts))
+
+
+def _check_some(source: Source, keys: Sequence[str]) -> Checked:
+    errors = dict(OutboxEntry.objects.of(source).filter(key__in=keys).values_list("key", "error"))
+    texts = read_texts(source, [key for key in keys if key not in errors])
     ledger = Ledger(source, [*texts.found, *texts.failed], lock=False)
     for key, text in texts.found.items():
         ledger.questions[key].note_text(text.digest)
@@ -99,7 +135,8 @@ def _check(source: Source, keys: Sequence[str]) -> int:
             for key, question in locked.questions.items():
                 if question.digest is None:
                     question.digest = ledger.questions[key].digest
-    return len(stale)
+    # A question that failed is read again when it is retried.
+    return Checked(len(stale), not stale and not changed and all(errors.values()))
 
 
 def _wake(source: Source) -> int:

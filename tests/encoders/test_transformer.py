@@ -35,7 +35,8 @@ def english():
 def test_the_compiled_model_matches_the_original(english):
     original = SentenceTransformer(ENGLISH.model, device="cpu").float()
     original.max_seq_length = ENGLISH.max_tokens
-    cosines = (encoders.unit(original.encode(TEXTS)) * english.encode_questions(TEXTS).vectors).sum(axis=1)
+    texts = [text.replace("\n", " ") for text in TEXTS]  # a title is read as it is
+    cosines = (encoders.unit(original.encode(texts)) * english.encode_questions(texts).vectors).sum(axis=1)
     assert english.manifest.precision == "int8"
     assert cosines.min() >= 0.99
 
@@ -52,7 +53,18 @@ def test_other_languages_and_gibberish_are_unreadable(english):
         "Est-ce que le prix du pétrole dépassera les 100 dollars avant la fin de l'année ?",
         "xkqj vbnrt zzgh qwpl mnbv",
     ]
-    assert english.encode_questions(TEXTS).readable.all()
+    terse = [
+        "La Liga: El Clasico winner 2027?",
+        "US GDP up in Q3?",
+        "BTC > 200k?",
+        "Serie A: Inter vs Juventus",
+    ]
+    assert english.encode_questions([*TEXTS, *terse]).readable.all()
+    mixed = english.encode_questions(
+        ["Will oil rise?", "Will oil rise?\nВырастет ли цена нефти в этом году?"]
+    )
+    assert mixed.readable.all()
+    assert np.array_equal(*mixed.vectors)
     assert not english.encode_questions(unreadable).readable.any()
 
 

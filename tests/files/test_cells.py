@@ -69,5 +69,8 @@ def test_a_guarded_cell_is_no_formula_and_reads_back(value):
 def test_names_match_whatever_their_case_spacing_or_typography():
     vocabulary = TagNames([("Women's football", 1), ("Open AI", 2), ("OpenAI", 3)])
     assert vocabulary.same(" WOMEN’S\xa0 Ｆootball") == 1
-    assert (vocabulary.same("women'sfootball"), vocabulary.closest("women'sfootball")) == (None, 1)
-    assert [vocabulary.closest(name) for name in ("open ai", "openai", "other")] == [2, 3, None]
+    assert [vocabulary.same(name) for name in ("women'sfootball", "open ai", "openai")] == [None, 2, 3]
+    assert [vocabulary.similar(name) for name in ("women'sfootball.", "other")] == [
+        ("Women's football", 1),
+        None,
+    ]

@@ -61,6 +61,9 @@ class Host:
             setattr(question, name, value)
         question.save()
 
+    def edit_silently(self, question, title):
+        self.source.model.objects.filter(pk=question.pk).update(**self.text_values(title))
+
     def manager(self, question):
         return getattr(question, self.source.tags_field)
 

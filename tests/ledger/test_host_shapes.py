@@ -63,6 +63,21 @@ def test_web_and_worker_read_the_same_language(forum):
         assert tagger.suggest("Volcano", source=forum.source)[0].name == "Volcano"
 
 
+def test_a_site_with_several_languages_reads_and_names_tags_in_each(forum, settings):
+    settings.LANGUAGES = [("en", "English"), ("de", "German")]
+    Project.objects.filter(name="Volcano").update(name_de="Vulkan")
+    post = Post.objects.create(title_en="", title_de="Vulkan")
+    tagger.drain()
+    assert "Volcano" in forum.states(post)
+    with translation.override("de"):
+        assert tagger.suggest("Volcano", source=forum.source)[0].name == "Vulkan"
+        assert tagger.suggest("Bitcoin", source=forum.source)[0].name == "Bitcoin"
+        Project.objects.filter(name_de="Vulkan").update(name_de="Feuerberg")
+        assert tagger.suggest("Volcano", source=forum.source)[0].name == "Feuerberg"
+    tagger.accept(post, "feuerberg", source=forum.source)
+    assert forum.names(post) == {"Volcano"}
+
+
 def test_a_soft_deleted_post_is_skipped_and_keeps_its_decisions(forum):
     post = forum.ask("Bitcoin")
     tagger.reject(post, forum.tag("Bitcoin"))

@@ -7,7 +7,7 @@ from tagger.ml.scoring.terms import MAX_BODY_WORDS, TERMS_VERSION, Terms
 
 
 def test_stored_terms_keep_their_format():
-    assert (TERMS_VERSION, pack_terms("Cats", "cat", "en").hex()) == (1, "a9435e9ea8435e9e")
+    assert (TERMS_VERSION, pack_terms("Cats", "cat", "en").hex()) == (2, "a9435e9ea8435e9e")
 
 
 def test_a_long_body_is_cut():
@@ -23,6 +23,19 @@ def test_a_long_body_is_cut():
         ("Security and Conflict", "Conflicts", "security", (0.5, 1)),
         ("选举", "美国总统选举", "", (1, 1)),
         ("???", "Why???", "", (0, 0)),
+        ("WHO", "Who wins?", "The WHO decides", (0, 1)),
+        ("US", "Tell us", "", (0, 0)),
+        ("US", "The U.S. vote", "", (1, 1)),
+        ("LED", "She led them", "Two LEDs", (0, 1)),
+        ("SQL", "slow sql", "", (1, 1)),
+        ("nasa", "NASA's plan", "", (1, 1)),
+        ("POLITICS", "Local politics", "", (1, 1)),
+        ("AT&T", "At the T-shirt shop", "at&t bills", (0, 1)),
+        ("R", "R&D budgets", "", (0, 0)),
+        ("C", "Concepts in C++20", "C#9", (0, 0)),
+        ("C++", "Concepts in C++20", "", (1, 1)),
+        ("Python", "Python3 is slow", "", (1, 1)),
+        ("🚀", "Cake 🎂", "Up 🚀", (0, 1)),
     ],
 )
 def test_share_of_a_name_in_the_title_and_anywhere(wording, title, body, expected):

@@ -120,6 +120,32 @@ def test_names_match_the_vocabulary_and_unknown_ones_join_it(run):
 
 
 @pytest.mark.parametrize(
+    ("cell", "names"),
+    [
+        (["\u200eSpace"], ["Space"]),
+        (["ışık"], ["Işık"]),
+        (["izmir"], ["İzmir"]),
+        ("R&amp;D", ["R&D"]),
+        ("R&amp;D;Space", ["R&D", "Space"]),
+        ("Space, Law, crime and justice", ["Law, crime and justice", "Space"]),
+        (["Space."], ["Space"]),
+        (["Masse"], ["Masse"]),
+        (["ΟΔΟΣ"], ["οδος"]),
+    ],
+)
+def test_a_name_finds_its_own_tag_and_makes_no_twin(run, cell, names):
+    known = ["Space", "Işık", "İzmir", "R&D", "Law, crime and justice", "Maße", "Masse", "οδος"]
+    run("import_tags", [{"name": name} for name in known])
+    run("import_questions", [{"title": "A", "tags": cell}])
+    assert (exported()[0]["tags"], Tag.objects.count()) == (names, len(known))
+
+
+def test_the_import_says_which_spellings_it_joined(run):
+    run("import_tags", [{"name": "a part"}])
+    assert "Read “apart” as the tag “a part”." in run("import_questions", [{"title": "A", "tags": ["apart"]}])
+
+
+@pytest.mark.parametrize(
     ("bad", "cause"),
     [
         ({"title": ""}, "the title is empty"),

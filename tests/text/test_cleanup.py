@@ -16,7 +16,16 @@ from tagger.ml.text.words import words
         ('<p class="x">Tea &amp; milk</p><script>let a = 1</script><!-- note -->', "Tea & milk"),
         ("Source: https://example.com/x?y=1 and www.example.org", "Source: and"),
         ("见https://example.com/x的报告", "见 的报告"),
-        ("Is a < b and c > d in C# or C++?", "Is a < b and c d in C# or C++?"),
+        ("Is a < b and c > d in C# or C++?", "Is a < b and c > d in C# or C++?"),
+        ("A <script> before </div>. The rest", "A <script> before </div>. The rest"),
+        ("<script> is a tag.\n\nThe rest", "<script> is a tag. The rest"),
+        ("<p>Open with <!-- and read on</p>", "Open with <!-- and read on"),
+        ("Is `<div>` a `<span>`?", "Is <div> a <span>?"),
+        ("<?php echo 1; is List<String> <textarea> ok", "<?php echo 1; is List<String> <textarea> ok"),
+        ("Run <script>alert(1)</script> here", "Run alert(1) here"),
+        ("```html\n<style>b {}</style>\n```", "<style>b {}</style>"),
+        ("<div>\n\n    <p>One</p><p>T<b>w</b>o<br>three</p>\n</div>", "One Two three"),
+        ("snake_case and 2 * 3", "snake_case and 2 * 3"),
         ("ＧＤＰ\0growth\ud800", "GDP growth"),
     ],
 )
@@ -24,7 +33,9 @@ def test_markup_goes_and_words_stay(text, kept):
     assert clean(text) == kept
 
 
-@pytest.mark.parametrize("piece", ["<a ", "](", "<script>", "<!--", "[", "&", "data:"])
+@pytest.mark.parametrize(
+    "piece", ["<a ", "](", "<script>", "<!--", "[", "&", "data:", "<div></b><b>", "> ", "|a\n|-"]
+)
 def test_endless_markup_is_cut_to_the_limit(piece):
     assert len(clean(piece * 1_000_000 + "</")) <= MAX_BODY_CHARACTERS
 

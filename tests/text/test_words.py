@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.ml.text.words import split, stem, words
+from tagger.ml.text.stopwords import condense
+from tagger.ml.text.words import split, spoken, stem, words
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,9 @@ def test_text_without_spaces_is_segmented(text, expected):
         ("en", "Trump’s", "trump"),
         ("en", "jalapeños", "jalapeno"),
         ("de", "Wahlen", "Wahl"),
+        ("tr", "IŞIK", "ışık"),
+        ("tr", "KİRLİLİĞİ", "kirliliği"),
+        ("en", "İstanbul", "istanbul"),
         ("pt_BR", "vacinas", "vacina"),
         ("zh-hans", "robots", "Robot"),
         ("no-such-language", "Word", "word"),
@@ -49,6 +53,18 @@ def test_text_without_spaces_is_segmented(text, expected):
 )
 def test_forms_of_a_word_share_a_stem(language, first, second):
     assert stem(first, language) == stem(second, language)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("🚀", "rocket"), ("🇫🇷", "France"), ("⚽️ Football", "Football"), ("Café", "Café")]
+)
+def test_an_emoji_is_spelt_out_only_where_it_is_the_whole_name(name, words):
+    assert spoken(name) == words
+
+
+def test_the_body_is_condensed_to_what_the_title_lacks():
+    body = "The price of oil, on 3rd May 2031, is set by the US. Price: $100 a barrel or more"
+    assert condense(body, "Will oil rise?", "en", 4) == "price set US barrel"
 
 
 def test_voicing_marks_are_not_accents():

@@ -216,3 +216,16 @@ def test_new_tags_gather_before_a_sweep_retrains_but_not_before_a_run(site):
     tagger.train(site.source)
     site.make_tag("Glacier")
     assert (training_due(site.source, patient=True), training_due(site.source)) == ("", "there are new tags")
+
+
+def test_training_finds_boilerplate_and_stored_vectors_follow(site, encoded):
+    notice = "Football and penalty rules apply to every question."
+    first = site.ask("Bitcoin", body=notice)
+    tagger.drain()
+    tagger.train(site.source)
+    assert "Football" in site.states(first)
+    site.ask("Volcano", body=notice)
+    tagger.train(site.source)
+    encoded.clear()
+    tagger.retag(site.source, inline=True)
+    assert (site.states(first), encoded) == ({"Bitcoin": "applied"}, [])

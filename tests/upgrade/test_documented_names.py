@@ -19,7 +19,7 @@ from tagger.admin import TagAdminMixin, TaggingAdminMixin
 from tagger.encoders import Encoder
 from tagger.files import FileError, add_file_arguments, file_options, read_questions, read_tags
 from tagger.forms import TagDecisionsMixin
-from tagger.ml.encoders import EncoderSpec, load
+from tagger.ml.encoders.hashing import HashingEncoder
 from tagger.signals import tags_applied, tags_withdrawn
 from tagger.testing import SETTINGS, settle
 from tagger.widgets import SuggestionsField
@@ -216,7 +216,7 @@ def test_files_and_commands(site, tmp_path):
 
 
 def test_the_scorer_by_itself():
-    encoder = load(EncoderSpec(SETTINGS["ENCODER"], 64))
+    encoder = HashingEncoder()
     texts = [("Elections", ""), ("Apple", "")]
     vectors = encoder.encode_questions([title for title, _ in texts]).vectors
 

@@ -21,11 +21,13 @@ class QuestionImport:
     def __init__(self) -> None:
         self.tally = Tally()
         self.new_tags: list[str] = []
+        #: The names that were taken for a tag with another spelling.
+        self.read_as: dict[str, str] = {}
         self._names: TagNames[int] = TagNames()
         self._started = timezone.now()
 
     def is_tag(self, name: str) -> bool:
-        return self._names.closest(name) is not None
+        return self._names.similar(name) is not None
 
     def run(self, rows: Iterable[QuestionRow]) -> None:
         with transaction.atomic():
@@ -74,7 +76,10 @@ class QuestionImport:
         tagger.import_tags(Question, people=people, machine=machine, rejected=rejected)
 
     def _tag_id(self, name: str, place: str) -> int:
-        if (pk := self._names.closest(name)) is None:
+        pk = self._names.same(name)
+        if pk is None and (similar := self._names.similar(name)):
+            self.read_as[name], pk = similar
+        if pk is None:
             check_length(name, Tag, "name", place)
             pk = Tag.objects.create(name=name).pk
             self._names.add(name, pk)

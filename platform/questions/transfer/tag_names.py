@@ -11,19 +11,29 @@ Value = TypeVar("Value")
 class TagNames(Generic[Value]):
     def __init__(self, entries: Iterable[tuple[str, Value]] = ()) -> None:
         self._by_key: dict[str, Value] = {}
-        self._without_spaces: dict[str, Value] = {}
+        self._by_loose_key: dict[str, tuple[str, Value]] = {}
         for name, value in entries:
             self.add(name, value)
 
     def add(self, name: str, value: Value) -> None:
-        key = name_key(name)
-        self._by_key.setdefault(key, value)
-        self._without_spaces.setdefault(key.replace(" ", ""), value)
+        self._by_key.setdefault(name_key(name), value)
+        self._by_loose_key.setdefault(_loose_key(name), (name, value))
+        self._by_loose_key.setdefault(_loose_key(_as_turkish(name)), (name, value))
 
     def same(self, name: str) -> Value | None:
         return self._by_key.get(name_key(name))
 
-    def closest(self, name: str) -> Value | None:
-        """Also finds "US Politics" for "USPolitics", unless that is a tag of its own."""
-        key = name_key(name)
-        return self._by_key.get(key, self._without_spaces.get(key.replace(" ", "")))
+    def similar(self, name: str) -> tuple[str, Value] | None:
+        """The name and value of "US Politics" for "USPolitics" or "US Politics.", or of "Işık" for "ışık"."""
+        return self._by_loose_key.get(_loose_key(name)) or self._by_loose_key.get(
+            _loose_key(_as_turkish(name))
+        )
+
+
+def _loose_key(name: str) -> str:
+    key = name_key(name).replace(" ", "")
+    return key.rstrip(".。,;") or key
+
+
+def _as_turkish(name: str) -> str:
+    return name.replace("I", "ı")

@@ -13,7 +13,6 @@ from tagger.sources import Text, get_source
 from tagger.tagging.drafts import Suggestion, suggest_many
 
 
-
 class Command(SourceCommand):
     help = "Print the tags that questions would get. Stores nothing."
 

@@ -9,6 +9,7 @@ import numpy as np
 from tagger.ml.discovery.phrases import Encode
 from tagger.ml.discovery.subjects import subjects
 from tagger.ml.encoders.base import Vectors, unit
+from tagger.ml.text.words import spoken
 
 _LONGEST_ABBREVIATION = 4
 
@@ -27,7 +28,7 @@ class Meanings:
         if missing := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
             # An encoder that minds case can't read a word in capitals.
             plain = [t.title() if t.isupper() and len(t) > _LONGEST_ABBREVIATION else t for t in missing]
-            self._vectors.update(zip(missing, self._encode(plain), strict=True))
+            self._vectors.update(zip(missing, self._encode(list(map(spoken, plain))), strict=True))
         return np.array([self._vectors[text] for text in texts], np.float32)
 
     def directions(self, texts: Sequence[str]) -> Vectors:

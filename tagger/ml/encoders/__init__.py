@@ -1,6 +1,7 @@
 """Text to unit vectors. Importing this package loads no runtime."""
 
 from tagger.ml.encoders.base import (
+    MAX_TOKENS,
     Encoded,
     Encoder,
     EncoderError,
@@ -12,6 +13,7 @@ from tagger.ml.encoders.base import (
 from tagger.ml.encoders.loading import load
 
 __all__ = [
+    "MAX_TOKENS",
     "Encoded",
     "Encoder",
     "EncoderError",

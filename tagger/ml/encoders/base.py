@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 ENGLISH_MODEL = "ibm-granite/granite-embedding-30m-english"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+MAX_TOKENS = 40
 
 Vectors = NDArray[np.float32]
 
@@ -29,6 +30,8 @@ class EncoderSpec:
     model: str
     max_tokens: int
     revision: str | None = None
+    #: Whose stop words it skips.
+    language: str = "en"
 
 
 class Encoded(NamedTuple):
@@ -46,15 +49,16 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode_questions(self, texts: Sequence[str]) -> Encoded:
-        """A unit vector for each text, and whether the encoder could read it."""
+        """A unit vector for each text, whose first line is its title, and whether it could be read."""
 
     @abstractmethod
     def encode_tags(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each tag name or other short phrase."""
 
 
-def default_model(language_code: str) -> str:
-    return ENGLISH_MODEL if language_code.lower().split("-")[0] == "en" else MULTILINGUAL_MODEL
+def default_model(*language_codes: str) -> str:
+    is_english = all(code.lower().split("-")[0] == "en" for code in language_codes)
+    return ENGLISH_MODEL if is_english else MULTILINGUAL_MODEL
 
 
 def unit(vectors: ArrayLike) -> Vectors:

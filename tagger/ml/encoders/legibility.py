@@ -1,38 +1,39 @@
-"""Tell from a tokenizer's vocabulary whether its model can read a text.
+"""Tell whether a transformer can read a text.
 
 A language that the model knows splits into whole words and long pieces. Gibberish, and a language
 that it doesn't know, shatter into fragments. The neighbours of English share too many pieces with it
-for that, so for a model that knows only English their function words give them away.
+for that, so a model that knows only English also asks a language identifier.
 """
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tagger.ml.text.words import acronym
+
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-MIN_LEGIBLE_SHARE = 0.45
+# Shares of a text's letters in long pieces: from one it needs no closer look, and under the other it fails.
+CLEAR_SHARE, MIN_LEGIBLE_SHARE = 0.85, 0.42
+# A terse title leaves the identifier unsure, so the chance of English that a text needs grows with it.
+MIN_CHANCE_A_CHARACTER = 0.0005
+CHARACTERS_EXAMINED = 200
+# A few capitalised words are a name, which is in no language and seldom in a vocabulary.
+MOST_WORDS_OF_A_NAME, MIN_SHARE_OF_A_NAME = 3, 0.25
 # English vocabularies hold up to 500 tokens of another script, and a vocabulary made for it thousands.
 MIN_TOKENS_OF_A_KNOWN_SCRIPT = 1_000
 _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "KATAKANA-HIRAGANA": "CJK", "IDEOGRAPHIC": "CJK"}
 
-_ENGLISH_WORDS = frozenset(
-    """the of and to is will be for with how what why which who can does i my on by at or it from are
-    before""".split()
-)
-_NEIGHBOUR_WORDS = frozenset(
-    """le les des du une est que qui dans pour sur avec pas au aux ce cette sera avant et ne il vous el
-    los las del una por para con se su es más antes cómo qué será de la en y al un lo der das und
-    ist wird werden nicht ein eine einen mit von zu im dem für auf vor wie ich sie die den di che
-    della delle nel gli è sarà entro da não uma os em na é até het een van niet voor zal wordt""".split()
-)
+_LETTERS = re.compile(r"[^\W\d_]{2,}")
 
 Table = NDArray[np.uint8]
 
@@ -58,14 +59,42 @@ def build_table(tokenizer: Tokenizer, unknown_id: int | None) -> Table:
     return table
 
 
-def is_legible(table: Table, token_ids: Sequence[int]) -> bool:
+def is_clear(table: Table, token_ids: Sequence[int]) -> bool:
+    """A quick test that most texts pass. `is_legible` decides the others."""
+    return _share(table, token_ids) >= CLEAR_SHARE
+
+
+def is_legible(table: Table, tokenizer: Tokenizer, text: str, *, english_only: bool) -> bool:
+    """Acronyms and Latin words of two letters belong to every language, and no vocabulary can judge them."""
+    text = text[:CHARACTERS_EXAMINED]
+    words = _LETTERS.findall(text)
+    judged = [word for word in words if not (acronym(word) or (word.isascii() and len(word) == 2))]
+    if not judged:
+        return bool(words)
+    # A cased vocabulary knows a name with its capital, and other words without.
+    forms = tokenizer.encode_batch_fast([f" {form}" for word in judged for form in (word, word.lower())])
+    shares = np.reshape([_share(table, form.ids) for form in forms], (-1, 2)).max(axis=1)
+    share = np.average(shares, weights=list(map(len, judged)))
+    is_name = len(judged) <= MOST_WORDS_OF_A_NAME and all(
+        word[0].isupper() and word.isascii() for word in judged
+    )
+    if share < (MIN_SHARE_OF_A_NAME if is_name else MIN_LEGIBLE_SHARE):
+        return False
+    if not english_only or is_name or share == 1:
+        return True
+    return bool(dict(_identifier().rank(text))["en"] >= MIN_CHANCE_A_CHARACTER * len(text))
+
+
+def _share(table: Table, token_ids: Sequence[int]) -> float:
     letters, read = table[token_ids].sum(axis=0)
-    return bool(letters and read >= MIN_LEGIBLE_SHARE * letters)
+    return float(read / max(letters, 1))
 
 
-def is_neighbour_of_english(text: str) -> bool:
-    words = set(text.lower().split())
-    return len(words & _NEIGHBOUR_WORDS) >= 2 + 2 * len(words & _ENGLISH_WORDS)
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def _script(character: str) -> str:

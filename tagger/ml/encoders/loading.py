@@ -19,7 +19,7 @@ from tagger.ml.encoders.manifest import Manifest, checksums
 logger = logging.getLogger(__name__)
 
 # Raise it when the compiler's output changes.
-FORMAT = 5
+FORMAT = 6
 # An export may fail by chance, as for lack of memory. After this many tries it is tried once a day.
 EXPORT_ATTEMPTS, SECONDS_A_DAY = 3, 86_400
 COMPILE_TIMEOUT_SECONDS = 1800
@@ -53,11 +53,11 @@ def load(
     if manifest is None:
         raise NotCompiled(f"{model} is not compiled on this machine, or its folder is damaged.")
     if manifest.precision != "torch" and (device == "cpu" or not allow_compile):
-        return CompiledEncoder(folder, spec.max_tokens, threads)
+        return CompiledEncoder(folder, spec, threads)
     if not allow_compile:
         raise NotCompiled(f"{model} runs only on torch.")
     try:
-        return TorchEncoder(folder, spec.max_tokens, threads, device)
+        return TorchEncoder(folder, spec, threads, device)
     except Exception as error:
         raise EncoderError(f"Could not load the encoder {model} on torch: {error}") from error
 

@@ -35,9 +35,13 @@ def shrink(source: Path, target: Path, precision: str, probes: Sequence[Sequence
     def is_reshape(node: Any) -> bool:
         return node.op_type == "Reshape" and node.input[1] not in weights
 
-    watched = {node.input[is_reshape(node)] for node in graph.node if is_smoothed(node) or is_reshape(node)}
-    seen = _observe(model, watched, probes, target)
-    _rewrite(graph, is_reshape, lambda node: _fixed_shape(graph, node, seen[node.input[1]]))
+    watched = {node.input[0] for node in graph.node if is_smoothed(node)}
+    seen = _observe(
+        model, watched | {node.output[0] for node in graph.node if is_reshape(node)}, probes, target
+    )
+    _rewrite(
+        graph, is_reshape, lambda node: _fixed_shape(graph, node, [run.shape for run in seen[node.output[0]]])
+    )
     _rewrite(
         graph, is_smoothed, lambda node: _smoothed(graph, node, weights[node.input[1]], seen[node.input[0]])
     )
@@ -51,6 +55,7 @@ def shrink(source: Path, target: Path, precision: str, probes: Sequence[Sequence
         op_types_to_quantize=["MatMul"],
         nodes_to_exclude=[node.name for node in graph.node if precision == "mixed" and is_narrowing(node)],
         per_channel=True,
+        reduce_range=True,  # products with 8-bit weights saturate on x86 processors that lack VNNI
         weight_type=QuantType.QInt8,
     )
 

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from tagger.ml.encoders import legibility
-from tagger.ml.encoders.base import Encoded, Encoder, Vectors, unit
+from tagger.ml.encoders.base import Encoded, Encoder, EncoderSpec, Vectors, unit
 from tagger.ml.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest
+from tagger.ml.text.stopwords import condense
 
 # Tokenizing a whole body costs more than encoding its start. Tokens average four or five characters.
 CHARACTERS_PER_TOKEN = 8
@@ -30,10 +31,6 @@ def open_session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    # int8 products saturate on x86 processors that lack VNNI. The cure halves the speed of the others.
-    processor = Path("/proc/cpuinfo")
-    if not (processor.exists() and "vnni" in processor.read_text(encoding="utf-8")):
-        options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(
         str(graph),
         options,
@@ -47,12 +44,18 @@ def run_session(session: Any, token_ids: Sequence[int]) -> Vectors:
     return vector
 
 
+class Tokens(NamedTuple):
+    text: str
+    #: With the prompt's.
+    ids: list[int]
+
+
 class TransformerEncoder(Encoder):
     """Questions are the documents and tags the queries that look for them."""
 
-    def __init__(self, folder: Path, max_tokens: int) -> None:
+    def __init__(self, folder: Path, spec: EncoderSpec) -> None:
         self.manifest = manifest = Manifest.read(folder)
-        self.max_tokens = min(max_tokens, manifest.max_tokens)
+        self.max_tokens, self._language = min(spec.max_tokens, manifest.max_tokens), spec.language
         self.revision = manifest.revision
         # The revision stands for a folder's content, so the folder may move.
         name = "folder" if Path(manifest.model).is_absolute() else manifest.model
@@ -67,25 +70,33 @@ class TransformerEncoder(Encoder):
         self._prompt_end = max(len(self._tokenizer.encode(manifest.document_prompt.strip()).ids) - 1, 0)
 
     def encode_questions(self, texts: Sequence[str]) -> Encoded:
-        texts = [text[: self.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
-        vectors, tokens = self._encode(texts, self.manifest.document_prompt)
-        readable = [self._can_read(text, ids) for text, ids in zip(texts, tokens, strict=True)]
-        return Encoded(vectors, np.array(readable, dtype=bool))
+        read = [self._read(text) for text in texts]
+        vectors = self._encode([tokens for tokens, _ in read], self.manifest.document_prompt)
+        return Encoded(vectors, np.array([readable for _, readable in read], dtype=bool))
 
     def encode_tags(self, texts: Sequence[str]) -> Vectors:
-        return self._encode(texts, self.manifest.query_prompt)[0]
+        prompt = self.manifest.query_prompt
+        return self._encode([self._tokenize(prompt, text) for text in texts], prompt)
 
-    def _can_read(self, text: str, token_ids: list[int]) -> bool:
-        if self.manifest.english_only and legibility.is_neighbour_of_english(text):
-            return False
-        if legibility.is_legible(self._legibility, token_ids[self._prompt_end :]):
-            return True
-        # Capitals shatter in a cased vocabulary, though its model reads them well enough.
-        return legibility.is_legible(self._legibility, self._tokenizer.encode(f" {text.lower()}").ids)
+    def _read(self, text: str) -> tuple[Tokens, bool]:
+        """The title, and the body's content words unless only the title is legible."""
+        title, _, body = text.partition("\n")
+        prompt, gist = self.manifest.document_prompt, condense(body, title, self._language, self.max_tokens)
+        tokens = self._tokenize(prompt, f"{title}\n{gist}".strip())
+        if legibility.is_clear(self._legibility, tokens.ids[self._prompt_end :]) or self._is_legible(body):
+            return tokens, True
+        return (self._tokenize(prompt, title), True) if self._is_legible(title) else (tokens, False)
+
+    def _is_legible(self, text: str) -> bool:
+        english_only = self.manifest.english_only
+        return legibility.is_legible(self._legibility, self._tokenizer, text, english_only=english_only)
+
+    def _tokenize(self, prompt: str, text: str) -> Tokens:
+        text = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
+        return Tokens(text, self._tokenizer.encode(prompt + text).ids)
 
     @abstractmethod
-    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
-        """Unit vectors, and each text's token ids."""
+    def _encode(self, texts: Sequence[Tokens], prompt: str) -> Vectors: ...
 
 
 class CompiledEncoder(TransformerEncoder):
@@ -94,19 +105,15 @@ class CompiledEncoder(TransformerEncoder):
     Nothing is padded, and int8 ranges are the text's own, so a vector never depends on its batch.
     """
 
-    def __init__(self, folder: Path, max_tokens: int, threads: int) -> None:
-        super().__init__(folder, max_tokens)
+    def __init__(self, folder: Path, spec: EncoderSpec, threads: int) -> None:
+        super().__init__(folder, spec)
         self._session = open_session(folder / GRAPH)
         self._threads = threads
 
-    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
-        def encode(text: str) -> tuple[Vectors, list[int]]:
-            ids = self._tokenizer.encode(prompt + text).ids
-            return run_session(self._session, ids), ids
-
+    def _encode(self, texts: Sequence[Tokens], prompt: str) -> Vectors:
         alone = min(self._threads, len(texts)) <= 1
-        done = list(map(encode, texts) if alone else _pool(self._threads, os.getpid()).map(encode, texts))
-        return unit([vector for vector, _ in done]), [ids for _, ids in done]
+        each: Any = map if alone else _pool(self._threads, os.getpid()).map
+        return unit(list(each(lambda text: run_session(self._session, text.ids), texts)))
 
 
 @cache
@@ -118,17 +125,16 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 class TorchEncoder(TransformerEncoder):
     """For GPUs, and for models that don't export."""
 
-    def __init__(self, folder: Path, max_tokens: int, threads: int, device: str) -> None:
-        super().__init__(folder, max_tokens)
+    def __init__(self, folder: Path, spec: EncoderSpec, threads: int, device: str) -> None:
+        super().__init__(folder, spec)
         import torch
 
         torch.set_num_threads(threads)
         self._model = open_model(self.manifest.model, self.manifest.revision, device)
         self._model.max_seq_length = self.max_tokens
 
-    def _encode(self, texts: Sequence[str], prompt: str) -> tuple[Vectors, Sequence[list[int]]]:
-        vectors = self._model.encode(list(texts), prompt=prompt, show_progress_bar=False)
-        return unit(vectors), [self._tokenizer.encode(prompt + text).ids for text in texts]
+    def _encode(self, texts: Sequence[Tokens], prompt: str) -> Vectors:
+        return unit(self._model.encode([text for text, _ in texts], prompt=prompt, show_progress_bar=False))
 
 
 def open_model(model: str, revision: str | None, device: str) -> Any:

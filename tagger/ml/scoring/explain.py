@@ -6,7 +6,7 @@ import numpy as np
 
 from tagger.ml.scoring.lexicon import wording_terms
 from tagger.ml.scoring.model import Model
-from tagger.ml.scoring.tags import Tag
+from tagger.ml.scoring.tags import Tag, wordings
 from tagger.ml.scoring.terms import Terms, pack_terms, term
 from tagger.ml.text.stopwords import is_content
 from tagger.ml.text.words import words
@@ -35,19 +35,23 @@ def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> l
     weights = {
         code: value for code, value in _learned_weights(model, fitted, terms).items() if code in content
     }
-    for wording in (tag.name, *tag.keywords):
+    for wording in wordings(tag):
         codes = wording_terms(wording, language)
         for code in (found := present.intersection(codes)):
             weights[code] = max(weights.get(code, 0), len(found) / len(codes))
     for wording in tag.negative_keywords:
         if present.issuperset(codes := wording_terms(wording, language)):
             weights.update(dict.fromkeys(codes, -1.0))
+
+    def weight_of(word: str) -> float:
+        return weights.get(term(word, language, exact=True)) or weights.get(term(word, language), 0)
+
     texts: dict[Literal["title", "body"], str] = {"title": title, "body": body}
     return [
         WordWeight(field, word.start, word.end, weight)
         for field, text in texts.items()
         for word in words(text, language)
-        if abs(weight := weights.get(term(word.surface, language), 0)) >= _FAINT
+        if abs(weight := weight_of(word.surface)) >= _FAINT
     ]
 
 

@@ -1,6 +1,6 @@
 """Finds the words of tags' names and keywords in questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,11 +14,32 @@ from tagger.ml.text.words import split
 _CONNECTIVES = frozenset({"and", "or", "of", "the", "for", "to", "in", "on", "with"})
 
 
-def wording_terms(wording: str, language: str) -> list[int]:
+_VOWELS = frozenset("AEIOUY")
+
+
+def wording_terms(wording: str, language: str, mind_case: bool = True) -> list[int]:
     """The distinct terms of a name or keyword that carry its meaning."""
     words = split(wording)
     meaningful = [word for word in words if word.lower() not in _CONNECTIVES] or words
-    return list(dict.fromkeys(term(word, language) for word in meaningful))
+    return list(
+        dict.fromkeys(term(word, language, exact=mind_case and _may_be_a_word(word)) for word in meaningful)
+    )
+
+
+def is_named(packed_terms: bytes, language: str, wording: str) -> bool:
+    wanted = wording_terms(wording, language)
+    return bool(wanted) and bool(np.isin(wanted, Terms.unpack([packed_terms]).codes >> 1).all())
+
+
+def minds_case(names: Iterable[str]) -> bool:
+    """Capitals mark an acronym, except in a vocabulary that writes everything so."""
+    joined = " ".join(names)
+    return not (joined.isupper() and any(len(word) > 5 for word in split(joined)))
+
+
+def _may_be_a_word(word: str) -> bool:
+    """Unlike "SQL" or "GDP", "ICE" means something else in lower case."""
+    return not _VOWELS.isdisjoint(word)
 
 
 @dataclass(frozen=True)
@@ -39,7 +60,8 @@ class Lexicon:
 
         A tag's wordings after its first have their weights multiplied by `later_worth`.
         """
-        term_lists = [wording_terms(wording, language) for own in wordings_by_tag for wording in own]
+        mind_case = minds_case(own[0] for own in wordings_by_tag if own)
+        term_lists = [wording_terms(text, language, mind_case) for own in wordings_by_tag for text in own]
         terms = np.array([code for codes in term_lists for code in codes], np.uint32)
         wordings = np.repeat(np.arange(len(term_lists), dtype=np.int32), [len(codes) for codes in term_lists])
         owners = np.repeat(np.arange(len(wordings_by_tag), dtype=np.int32), [len(w) for w in wordings_by_tag])

@@ -13,7 +13,7 @@ from scipy import sparse
 from tagger.ml.scoring.arrays import Array, Sparse, blocks, lengths, rounded, unit
 from tagger.ml.scoring.lexicon import Lexicon
 from tagger.ml.scoring.site import Site
-from tagger.ml.scoring.tags import MAX_NEGATIVE_PHRASES, Tag, TagVectors, negative_phrases
+from tagger.ml.scoring.tags import MAX_NEGATIVE_PHRASES, Tag, TagVectors, negative_phrases, phrases, wordings
 
 _KEYWORD_WORTH = 0.6  # beside a name. A keyword is a hint, and often has other uses
 _ROUNDS = 3
@@ -86,8 +86,7 @@ def place_tags(
 ) -> tuple[Profiles, Contest]:
     """The tags compete with each other, or, given the `record` of a fitted set, each alone against that."""
     size = len(site.sample)
-    wordings = [(tag.name, *tag.keywords) for tag in tags]
-    lexicon = Lexicon.build(wordings, site.language, site.sample_terms, _KEYWORD_WORTH)
+    lexicon = Lexicon.build([wordings(tag) for tag in tags], site.language, site.sample_terms, _KEYWORD_WORTH)
     offsets = names - site.tag_mean
     centred = unit(offsets)
     covariance = site.sample.T @ site.sample / max(size, 1)
@@ -190,6 +189,6 @@ def _other_senses(tags: Sequence[Tag], tag_vectors: TagVectors, origin: Array) -
         for place, phrase in enumerate(negative_phrases(tag)):
             rows[index, place] = len(vectors)
             # Without the name's part, so that being near the tag is never an objection.
-            shared = np.linalg.qr(np.stack([tag_vectors[tag.name], origin], axis=1))[0]
+            shared = np.linalg.qr(np.stack([tag_vectors[phrases(tag)[0]], origin], axis=1))[0]
             vectors.append(tag_vectors[phrase] - shared @ (shared.T @ tag_vectors[phrase]))
     return rounded(unit(np.array(vectors, np.float32).reshape(-1, len(origin)))), rows

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagger.ml.scoring.arrays import Array, unit
+from tagger.ml.text.stopwords import stop_words
+from tagger.ml.text.words import acronym, spoken
 
 TagVectors = Mapping[str, Array]
 
@@ -34,12 +36,22 @@ def all_phrases(tags: Iterable[Tag]) -> list[str]:
 
 
 def positive_phrases(tag: Tag) -> list[str]:
-    texts = [tag.name, f"A question about {tag.name}"]
+    name = spoken(tag.name)
+    if acronym(name) == name and name.lower() in stop_words("en"):
+        name = "".join(f"{letter}." for letter in name)  # an encoder takes "US" for "us"
+    texts = [name, f"A question about {name}"]
     if tag.description:
-        texts += [f"{tag.name}: {tag.description}"] * 2  # as much weight as the two phrases of the name
+        texts += [f"{name}: {tag.description}"] * 2  # as much weight as the two phrases of the name
     if tag.keywords:
-        texts.append(f"{tag.name}: {', '.join(tag.keywords)}")
+        texts.append(f"{name}: {', '.join(tag.keywords)}")
     return texts
+
+
+def wordings(tag: Tag) -> list[str]:
+    """The ways in which a text may name the tag, its own name first."""
+    name = spoken(tag.name)
+    is_emoji = not any(map(str.isalnum, tag.name))
+    return list(dict.fromkeys([tag.name if is_emoji else name, name, *tag.keywords]))
 
 
 def negative_phrases(tag: Tag) -> list[str]:

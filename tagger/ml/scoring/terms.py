@@ -9,35 +9,43 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.arrays import Array, Sparse, locate
-from tagger.ml.text.words import split, stem
+from tagger.ml.text.words import acronym, split, stem
 
 # Raise it when `pack_terms` or tagger.ml.text.words changes, and stored terms are replaced.
-TERMS_VERSION = 1
+TERMS_VERSION = 2
 
 MAX_BODY_WORDS = 1_000
 _MAX_CACHED_WORDS = 200_000
 
 
 def pack_terms(title: str, body: str, language: str) -> bytes:
-    """Little-endian uint32s: a word's hashed stem, with the lowest bit set for the words of the title."""
-    codes = _codes(language)
-    in_title = [codes[word] | 1 for word in split(title)]
-    return np.array([*in_title, *map(codes.__getitem__, split(body)[:MAX_BODY_WORDS])], "<u4").tobytes()
+    """Little-endian uint32s: a word's hashed stem, with the lowest bit set for the words of the title.
+
+    An acronym is followed by its hashed capitals, which tell "WHO" from "who".
+    """
+    in_title = map(_codes(language, in_title=True).__getitem__, split(title))
+    in_body = map(_codes(language, in_title=False).__getitem__, split(body)[:MAX_BODY_WORDS])
+    return b"".join(in_title) + b"".join(in_body)
 
 
-def term(word: str, language: str) -> int:
-    return _codes(language)[word] >> 1
+def term(word: str, language: str, *, exact: bool = False) -> int:
+    """With `exact`, an acronym's term is the one that only capitals have."""
+    codes = _codes(language, in_title=False)[word]
+    return int.from_bytes(codes[-4:] if exact else codes[:4], "little") >> 1
 
 
-class _Codes(dict[str, int]):
-    def __init__(self, language: str) -> None:
-        self.language = language
+class _Codes(dict[str, bytes]):
+    def __init__(self, language: str, in_title: bool) -> None:
+        self.language, self.in_title = language, in_title
 
-    def __missing__(self, word: str) -> int:
+    def __missing__(self, word: str) -> bytes:
         if len(self) >= _MAX_CACHED_WORDS:
             self.clear()
-        code = self[word] = zlib.crc32(stem(word, self.language).encode()) & ~1
-        return code
+        forms = filter(None, [stem(word, self.language) or word, acronym(word)])
+        codes = self[word] = b"".join(
+            (zlib.crc32(form.encode()) & ~1 | self.in_title).to_bytes(4, "little") for form in forms
+        )
+        return codes
 
 
 _codes = lru_cache(_Codes)

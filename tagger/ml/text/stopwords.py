@@ -40,12 +40,33 @@ def stop_words(language: str) -> frozenset[str]:
     return frozenset([*_ENGLISH.split(), *_FRAMING.split(), *own])
 
 
+_EDGES = ".,;:!?()[]\"'“”‘’«»-–—"
+_ONLY_FIGURES = re.compile(r"[\W\d_]*(?:(?<=\d)(?:st|nd|rd|th))?")
+
+
+def condense(body: str, title: str, language: str, count: int) -> str:
+    """The body's first `count` words that add something to the title: no stop words, numbers or repeats."""
+    stops, kept = stop_words(language), []
+    seen = {word.strip(_EDGES).lower() for word in title.split()}
+    for written in body.split(maxsplit=10 * count)[: 10 * count]:
+        word = written.strip(_EDGES)
+        key = word.lower().replace("’", "'")
+        if key in seen or (key in stops and not (len(word) > 1 and word.isupper())):
+            continue
+        seen.add(key)
+        if not _ONLY_FIGURES.fullmatch(key):
+            kept.append(word)
+            if len(kept) == count:
+                break
+    return " ".join(kept)
+
+
 # Japanese writes its grammar in hiragana, and its nouns in the other two scripts.
 _GRAMMAR = re.compile(r"[\u3040-\u309f]+")
 
 
 def is_content(word: str, language: str) -> bool:
-    if word == "WHO":
+    if len(word) > 1 and word.isupper() and word.isalpha():
         return True
     if word.lower().replace("’", "'") in stop_words(language) or _GRAMMAR.fullmatch(word):
         return False

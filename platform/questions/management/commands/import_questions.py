@@ -30,6 +30,8 @@ class Command(BaseCommand):
         if verbosity:
             self.stderr.write("\n".join(notes), style_func=str)
             self.stdout.write(f"Questions: {job.tally}.")
+            for given, name in job.read_as.items():
+                self.stdout.write(f"Read “{given}” as the tag “{name}”.")
             if job.new_tags:
                 more = ", ..." if len(job.new_tags) > NEW_TAGS_SHOWN else "."
                 shown = ", ".join(job.new_tags[:NEW_TAGS_SHOWN])

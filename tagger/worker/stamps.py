@@ -1,0 +1,56 @@
+"""Tell whether a range of questions may have changed, without reading their text.
+
+PostgreSQL gives each version of a row its own `xmin` and `ctid`, so any write, by any means, changes them.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.db.models import BigIntegerField, Func, Model, QuerySet
+from django.db.models.constants import LOOKUP_SEP
+from django.db.models.expressions import Col
+
+from tagger import sql
+from tagger.sources import Source
+from tagger.sources.texts import relations_in
+
+
+class RowVersion(Func):
+    """Of the row that holds a field. A view's rows have none, so there the field's value stands in."""
+
+    output_field = BigIntegerField()
+
+    def as_sql(self, compiler: Any, connection: Any, *args: Any, **kwargs: Any) -> tuple[str, Any]:
+        (column,) = self.get_source_expressions()
+        if not (isinstance(column, Col) and column.target.model._meta.managed):
+            return super().as_sql(
+                compiler, connection, template="hashtextextended((%(expressions)s)::text, 0)"
+            )
+        return sql.statement("row_version", table=compiler.quote_name_unless_alias(column.alias)), ()
+
+
+def stamp_of(source: Source, questions: QuerySet[Any]) -> str:
+    """A hash of the questions' rows, their links, and the related rows that their text comes from."""
+    paths = [*source.text_fields, *filter(None, [source.vector_field])]
+    for path in ["", *source.related] if source.overrides("get_text") else []:
+        model = relations_in(source.model, path)[-1][1].related_model if path else source.model
+        paths += [
+            f"{path}{LOOKUP_SEP}{name}".removeprefix(LOOKUP_SEP) for name in _a_field_of_each_table(model)
+        ]
+    # One query a table, since joining two relations to many rows would multiply them.
+    tables = {_table_key(source, path): path for path in paths}.values()
+    rows = [questions.order_by().annotate(tagger_version=RowVersion(path)) for path in tables]
+    # The first also carries the links, which saves reading the questions' table twice.
+    links = rows[0].values_list("tagger_version", "pk", f"{source.tags_field}{LOOKUP_SEP}pk")
+    return str(sql.hash_rows(source.db, [links, *(each.values_list("tagger_version") for each in rows[1:])]))
+
+
+def _a_field_of_each_table(model: type[Model]) -> list[str]:
+    return list({field.model: field.name for field in model._meta.concrete_fields}.values())
+
+
+def _table_key(source: Source, path: str) -> tuple[str, type[Model]]:
+    relation, _, name = path.rpartition(LOOKUP_SEP)
+    model = relations_in(source.model, relation)[-1][1].related_model if relation else source.model
+    return relation, model._meta.get_field(name).model

@@ -1,0 +1,132 @@
+"""Text as people write it, through the commands and the real encoders."""
+
+from io import StringIO
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+import questions
+import tagger
+from questions.models import Question, Tag
+from tagger.models import TagFinding
+
+pytestmark = [pytest.mark.e2e, pytest.mark.django_db]
+
+PROGRAMMING = (
+    "C C++ C# .NET R Go Java JavaScript Python Node.js Rust SQL HTML CSS Networking Git Docker Regex"
+)
+NOTICE = (
+    "Disclaimer: this question is for entertainment only and is not financial, legal or investment advice. "
+    "By taking part you accept our terms of service and our privacy policy. We use cookies to store your "
+    "data and protect your account from hacks. Moderators may edit or annul any question, and their rulings "
+    "are final and cannot be appealed in court. "
+)
+
+
+@pytest.fixture
+def tags_of(configure):
+    """Imports the texts, and gives each one's offered tags with their actions."""
+    configure(ENCODER=None)
+
+    def tags_of(texts, names=(), *, demo=False):
+        if demo:
+            for kind in ("tags", "questions"):
+                call_command(
+                    f"import_{kind}", Path(questions.__file__).with_name("demo") / f"{kind}.csv", verbosity=0
+                )
+        for name in names:
+            name, _, description = name.partition(": ")
+            Tag.objects.create(name=name, description=description)
+        pairs = [text.partition("\n")[::2] for text in texts]
+        Question.objects.bulk_create(Question(title=title, body=body) for title, body in pairs)
+        tagger.train(Question)
+        return [{s.name: s.action for s in tagger.suggest(*pair, source=Question)} for pair in pairs]
+
+    return tags_of
+
+
+def test_a_word_is_not_the_acronym_that_is_spelt_alike(tags_of):
+    acronyms = {
+        "WHO": "The World Health Organization",
+        "ICE": "US Immigration and Customs Enforcement",
+        "US": "The United States",
+        "IT": "Information technology",
+    }
+    words = [
+        "Who will host the next Olympics?",
+        "Who will be the next pope?",
+        "WHO WILL WIN THE NEXT WORLD CUP?",
+        "Will Arctic sea ice hit a record low?",
+        "Will aliens contact us by 2040?",
+        "Will it rain on Christmas Day?",
+    ]
+    named = ["Will the WHO declare a pandemic?", "Will ICE deport a million immigrants?"]
+    *others, who, ice = tags_of([*words, *named], [f"{a}: {b}" for a, b in acronyms.items()], demo=True)
+    assert [found.keys() & acronyms for found in others] == [set()] * len(words)
+    assert ("WHO" in who, "ICE" in ice) == (True, True)
+
+
+def test_names_with_symbols(tags_of):
+    names = [*PROGRAMMING.split(), "AT&T", "Shopping"]
+    versioned, shop, script, code = tags_of(
+        [
+            "Concepts in C++20 give a confusing error",
+            "At what time does the T-shirt shop open?",
+            "Why is my page blank?\nI added a <script> next to a </div>. The rest is written in JavaScript.",
+            "What is the difference between `<div>` and `<span>`?",
+        ],
+        names,
+    )
+    assert (versioned["C++"], versioned.get("C") == "apply") == ("apply", False)
+    assert "AT&T" not in shop
+    assert "JavaScript" in script
+    assert code.keys() & {"HTML", "CSS"}
+
+
+def test_boilerplate_quotes_and_foreign_sentences_do_not_speak_for_a_question(tags_of):
+    coin, rocket, quoting, mixed, terse = tags_of(
+        [
+            f"Will it happen?\n{NOTICE}Resolves yes if Bitcoin, the cryptocurrency, trades over $200,000.",
+            f"Will it work this time?\n{NOTICE}The rocket must reach orbit and land on the Moon.",
+            "Will the measles outbreak get worse?\n[quote=a]Cryptocurrency will double.[/quote]"
+            "Vaccination keeps falling.",
+            "Will Bitcoin hit a record?\n比特币会在今年年底之前创下历史新高吗？",
+            "US GDP up in Q3?",
+        ],
+        demo=True,
+    )
+    assert (coin["Cryptocurrency"], rocket["Space"]) == ("apply", "apply")
+    assert "Cybersecurity" not in coin | rocket
+    assert ("Public health" in quoting, "Cryptocurrency" in quoting) == (True, False)
+    assert ("Cryptocurrency" in mixed, "Economy" in terse) == (True, True)
+
+
+def test_emoji_as_names(tags_of):
+    emoji = ["🚀", "⚽", "🍕", "📚"]
+    texts = ["Happy birthday 🎂", "To the moon 🚀", "Will a rocket reach Mars?"]
+    cake, moon, mars = tags_of(texts, [*emoji, "Music", "Money", "Health", "Travel"])
+    assert not cake.keys() & emoji
+    assert next(iter(moon)) == next(iter(mars)) == "🚀"
+    call_command("tagger_audit", source="questions.question.tags", verbosity=0, stdout=StringIO())
+    assert not TagFinding.objects.filter(kind="duplicate")
+
+
+def test_turkish_capitals(tags_of, settings):
+    settings.LANGUAGE_CODE = "tr"
+    names = ["İklim", "Işık kirliliği", "İstanbul", "Irak", "İran", "Ekonomi", "Futbol", "Sağlık", "Uzay"]
+    shouted = ["IŞIK KİRLİLİĞİ ARTACAK MI?", "SAĞLIK HARCAMALARI ARTACAK MI?"]
+    *found, light, health = tags_of(
+        [*shouted, "Işık kirliliği artacak mı?", "Sağlık harcamaları artacak mı?"], names
+    )
+    assert found == [light, health]
+    assert [[name for name in each if each[name] == "apply"] for each in found] == [
+        ["Işık kirliliği"],
+        ["Sağlık"],
+    ]
+
+
+def test_a_site_with_several_languages_is_tagged_in_all(tags_of, settings):
+    settings.LANGUAGES = [("en", "English"), ("es", "Spanish"), ("ru", "Russian")]
+    texts = ["Will a rocket reach Mars?", "¿Llegará un cohete a Marte?", "Долетит ли ракета до Марса?"]
+    assert [found.get("Space") for found in tags_of(texts, demo=True)] == ["apply"] * 3

@@ -1,0 +1,40 @@
+import pytest
+
+from tagger.ml.text.questions import find_boilerplate, own_text
+
+NOTICE = "Moderators may annul any question."
+
+
+@pytest.mark.parametrize(
+    ("body", "kept"),
+    [
+        ('[QUOTE="a, post:3"]Gold will double.[/QUOTE] Measles spreads.', "Measles spreads."),
+        ("> Gold will double.\n\nMeasles spreads.", "Measles spreads."),
+        ("<blockquote><blockquote>Gold</blockquote>Yes</blockquote><p>Measles</p>", "Measles"),
+        ("> All that there is.", "All that there is."),
+        ("Write [quote] to quote.", "Write [quote] to quote."),
+    ],
+)
+def test_quoted_replies_are_not_the_authors_words(body, kept):
+    assert own_text("Title", body, "en").body == kept
+
+
+def test_capitals_are_lowered_unless_they_may_be_acronyms():
+    assert own_text("WHO WILL WIN THE CUP?", "", "en").title == "Who will win the cup?"
+    assert own_text("SAĞLIK İÇİN ARTACAK MI?", "", "tr").title == "Sağlık için artacak mı?"
+    assert own_text("US GDP > EU GDP?", "", "en").title == "US GDP > EU GDP?"
+
+
+def test_boilerplate_is_what_unrelated_questions_share():
+    series, code = "Etna is the tallest volcano of Italy.", "public static void main(String[] args) {"
+    texts = [
+        ("Will Etna erupt in May?", f"{series} **{NOTICE}**\n\n{code}"),
+        ("Will Etna erupt in June?", series),
+        ("Who wins the cup?", f"<p>{NOTICE} It is in Rome.</p><p>{code}</p>"),
+    ]
+    boilerplate = find_boilerplate(texts, "en")
+    assert [own_text(*text, "en", boilerplate).body for text in texts] == [
+        f"{series} {code}",
+        series,
+        f"It is in Rome. {code}",
+    ]
