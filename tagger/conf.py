@@ -31,15 +31,16 @@ def _whole(default: int | None, least: int) -> Any:
     )
 
 
-def _threshold() -> Any:
+def _threshold(default: float | None = None) -> Any:
     return _option(
-        None, "a number above 0, up to 1", lambda value: type(value) in (int, float) and 0 < value <= 1
+        default, "a number above 0, up to 1", lambda value: type(value) in (int, float) and 0 < value <= 1
     )
 
 
 @dataclass(frozen=True)
 class Settings:
     MODE: str = _option(AUTOMATIC, f"one of {', '.join(MODES)}", lambda value: value in MODES)
+    PRECISION: float = _threshold(0.85)
     APPLY_THRESHOLD: float | None = _threshold()
     SUGGEST_THRESHOLD: float | None = _threshold()
     ENCODER: str | Path | None = _text(None, "a model's name or folder")

@@ -50,7 +50,7 @@ def quality(folder: Path, data_set: str, name: str) -> str:
 
 def speed(folder: Path, data_set: str, name: str) -> str:
     texts, started = texts_of(folder / data_set), time.perf_counter()
-    encoder = open_encoder(name, texts, corpus.LANGUAGES.get(data_set, "en"))
+    encoder = open_encoder(name, texts, corpus.listings(folder)[data_set].language)
     ready, timed = time.perf_counter(), texts[-TIMED_QUESTIONS:]
     encoder.encode_questions(timed)
     return f"{len(timed) / (time.perf_counter() - ready):,.0f} a second, after {ready - started:.1f} s"

@@ -34,7 +34,7 @@ def find_topics(rows: Iterable[dict[str, Any]], language: str, *, embedded: bool
 def beside_turftopic(data: Path, python: str) -> None:
     table = []
     for name in DATA_SETS:
-        rows, language = read_rows(data / name / "questions.jsonl"), corpus.LANGUAGES.get(name, "en")
+        rows, language = read_rows(data / name / "questions.jsonl"), corpus.listings(data)[name].language
         ours = find_topics(rows, language.replace("zh", "zh-hans"))
         topics = map(json.loads, ours.output.splitlines())
         topic_of = {key: number for number, topic in enumerate(topics) for key in topic["questions"]}

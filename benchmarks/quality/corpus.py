@@ -7,37 +7,32 @@ import json
 import os
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from tagger.ml import encoders
 from tagger.ml.encoders import MAX_TOKENS
 from tagger.ml.scoring import Labels, Questions, Tag, all_phrases, pack_terms
 from tagger.ml.scoring.arrays import Array
+from tagger.ml.scoring.network import Prior
 from tagger.ml.text import cleanup
 from tagger.ml.text.questions import find_boilerplate, own_text
 
-ENGLISH, MULTILINGUAL = encoders.default_model("en"), encoders.default_model("zh")
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 HISTORY_SHARE = 0.7
+FOLDS = 5
 CACHE = Path(tempfile.gettempdir()) / "tagger-quality"
+DESCRIPTIONS = Path(__file__).with_name("descriptions")
 
-# Translations of one text count as one family when a data set is left out.
-FAMILIES = {
-    "gjopen": ["gjopen"],
-    "polymarket": ["polymarket"],
-    "se-robotics": ["se-robotics"],
-    "se-cooking": ["se-cooking"],
-    "huffpost-3": ["huffpost-3"],
-    "sib200": ["sib200-eng", "sib200-zho", "sib200-jpn"],
-}
-LANGUAGES = {"sib200-zho": "zh", "sib200-jpn": "ja"}
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Listing(NamedTuple):
@@ -56,6 +51,34 @@ def listings(data: Path) -> dict[str, Listing]:
 
 def suite(data: Path) -> list[str]:
     return [name for name, listing in listings(data).items() if listing.in_suite]
+
+
+def fold_of(data: Path, name: str) -> int:
+    """Each family is in one fold."""
+    families = sorted({listing.family for listing in listings(data).values()})
+    return families.index(listings(data)[name].family) % FOLDS
+
+
+def fold_prior_file(fold: int) -> Path:
+    return CACHE / f"prior-without-fold-{fold}.json"
+
+
+def prior_without(data: Path, name: str) -> Prior:
+    return Prior.from_json(json.loads(fold_prior_file(fold_of(data, name)).read_text(encoding="utf-8")))
+
+
+_task: list[Callable[[Any], Any]] = []
+
+
+def in_parallel(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """A process for each core, each on one thread. They inherit `task` and its data by forking."""
+    _task[:] = [task]
+    with threadpool_limits(1), get_context("fork").Pool() as pool:
+        return pool.map(_do, items, chunksize=1)
+
+
+def _do(item: Any) -> Any:
+    return _task[0](item)
 
 
 @dataclass(frozen=True)
@@ -101,7 +124,7 @@ class Corpus:
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument(
-        "data", type=Path, help="a folder of data sets, each with questions.jsonl and tags.jsonl"
+        "data", type=Path, help="a folder with sites.tsv, and each site's questions.jsonl and tags.jsonl"
     )
     return arguments
 
@@ -123,6 +146,21 @@ def load(data: Path, name: str, encoder: str | None = None) -> Corpus:
     return Corpus(
         name, encoder, language, tags, encode_tags(tags, encoder, language), questions, truth, readable
     )
+
+
+def described(site: Corpus) -> Corpus:
+    """With the model-written descriptions and keywords, where it has some: a line a tag, in their order."""
+    path, tags = DESCRIPTIONS / f"{site.name}.tsv", site.tags
+    if path.exists():
+        lines = (line.split("\t") for line in path.read_text(encoding="utf-8").splitlines())
+        pairs = zip(tags, lines, strict=True)
+        tags = [
+            replace(tag, description=text, keywords=tuple(words.split("|"))) for tag, (text, words) in pairs
+        ]
+        return replace(
+            site, tags=tags, tag_vectors=site.tag_vectors | encode_tags(tags, site.encoder, site.language)
+        )
+    return site
 
 
 def encode_questions(

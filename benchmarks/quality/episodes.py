@@ -1,73 +1,117 @@
-"""Makes many sites out of a few: small, skewed, with few tags, with strangers, with partial reviews.
+"""Makes many sites out of a few: small, skewed, with few or missing tags, described, partly reviewed.
 
 Only the history of a data set is used. The questions on which quality is measured never train the prior.
 """
 
 import math
-import string
 import zlib
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 
 from benchmarks.quality import corpus
 from benchmarks.quality.corpus import Corpus
-from tagger.ml.scoring import NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Questions, Scores
+from tagger.ml.scoring import NEGATIVE, POSITIVE, Labels, Questions, Scores, Thresholds
 from tagger.ml.scoring.arrays import Array, pick, top, unit
+from tagger.ml.scoring.lexicon import WHOLE, Lexicon
+from tagger.ml.scoring.terms import Terms
 
-_NEW_QUESTIONS = 300
-_STRANGERS = 8  # of each kind: off topic, and gibberish
+NEW_QUESTIONS, MOST_PAST, STRANGERS = 160, 2_400, 4
+SMALL_SIZES = [0, 0, 0, 3, 10, 30, 100, 300]
+#: Sites on one narrow subject each, whose questions are off topic elsewhere.
+NARROW = [
+    "se-cooking",
+    "se-beer",
+    "se-cardano",
+    "se-robotics",
+    "se-movies",
+    "leetcode",
+    "banking77",
+    "se-iot",
+]
+#: The kinds of site, in turn. "whole" leaves the data set as it is.
+KINDS = [
+    "whole",
+    "few tags",
+    "whole",
+    "subset",
+    "small",
+    "new subject",
+    "whole",
+    "gaps",
+    "subset",
+    "skewed",
+    "small",
+    "whole",
+    "gaps",
+    "whole",
+    "new subject",
+    "whole",
+]
 
 
-def sites(data: Path, family: str, count: int, covered: bool) -> Iterator[tuple[Corpus, Corpus]]:
-    """Pairs of a site's past and its next questions. If `covered`, nearly every question has a tag."""
-    random = np.random.default_rng([zlib.crc32(family.encode()), covered])
-    names = corpus.FAMILIES[family]
+def sites(data: Path, name: str, count: int, seed: int) -> Iterator[tuple[Corpus, Corpus]]:
+    """Pairs of a site's past and its next questions."""
+    random = np.random.default_rng([zlib.crc32(name.encode()), seed])
     for turn in range(count):
-        name = names[turn % len(names)]
-        encoder = None
-        if name not in corpus.LANGUAGES:
-            encoder = corpus.ENGLISH if random.random() < 0.75 else corpus.MINILM
-        history = corpus.load(data, name, encoder).halves()[0]
-        if not covered:
+        kind = KINDS[turn % len(KINDS)]
+        history = _reworded(corpus.load(data, name), random).halves()[0][-2 * MOST_PAST :]
+        if kind == "few tags" or (kind == "small" and random.random() < 0.3):
             history = history.with_tags(few_tags(history, random, 1, 10))
-        elif turn % 10 == 0:
-            history = skew(history, random)
-        elif turn % 10 < 4:
+        elif kind == "subset" or (kind == "small" and random.random() < 0.6):
             history = history.with_tags(few_tags(history, random, 3, 100))
             history = history[
                 np.flatnonzero(history.truth.any(axis=1) | (random.random(len(history)) < 0.02))
             ]
-        # A model is used on questions asked well after its labels, when templates and topics have moved on.
-        cut = random.uniform(0.5, 0.75)
-        past, new = history[: int(len(history) * cut)], history[int(len(history) * (cut + 0.12)) :]
-        new = new[random.permutation(len(new))[:_NEW_QUESTIONS]]
-        if random.random() < (0.2 if covered else 0.4):
-            size = random.choice([0, 0, 0, 3, 10, 30, 100, 300])
-            past = past[np.sort(random.permutation(len(past))[:size])]
-        for strangers in (off_topic(data, history), gibberish(history.encoder)):
-            count = max(2, _STRANGERS * len(new) // _NEW_QUESTIONS)
-            new = new.with_strangers(strangers[random.permutation(len(strangers))[:count]])
-        yield past, new
+        elif kind == "skewed":
+            history = skew(history, random)
+        elif kind == "gaps":
+            history = with_gaps(history, random)
+        cut = int(len(history) * random.uniform(0.6, 0.8))
+        past, new = history[max(0, cut - MOST_PAST) : cut], history[cut:]
+        new = new[random.permutation(len(new))[:NEW_QUESTIONS]]
+        if kind == "small":
+            past = past[np.sort(random.permutation(len(past))[: random.choice(SMALL_SIZES)])]
+        elif kind == "new subject":
+            past = without_subjects(past, few_tags(new, random, 1, max(1, len(new.tags) // 6)))
+        yield past, new.with_strangers(strangers(data, history, random, homonyms=len(past) >= 30))
 
 
-def skew(site: Corpus, random: np.random.Generator) -> Corpus:
+def _reworded(site: Corpus, random: Generator) -> Corpus:
+    """With or without descriptions and keywords, for all tags or some."""
+    described, draw = corpus.described(site), random.random()
+    if draw < 0.5:
+        return site
+    share, has_text, has_keywords = random.choice([1, 1, 0.5]), draw < 0.9, draw > 0.65
+    tags = [
+        replace(
+            tag,
+            description=tag.description * (is_kept and has_text),
+            keywords=tag.keywords * (is_kept and has_keywords),
+        )
+        for tag, is_kept in zip(described.tags, (random.random(len(site.tags)) < share).tolist(), strict=True)
+    ]
+    return replace(described, tags=tags)
+
+
+def skew(site: Corpus, random: Generator) -> Corpus:
     """One of the site's common tags comes to be on most of its questions."""
     dominant = site.truth[:, random.choice(np.argsort(-site.truth.sum(axis=0))[:5])]
-    return site[np.flatnonzero(dominant | (random.random(len(site)) < 0.4 * dominant.mean()))]
+    return site[np.flatnonzero(dominant | (random.random(len(site)) < 0.6 * dominant.mean()))]
 
 
-def with_gaps(site: Corpus, random: np.random.Generator) -> Corpus:
+def with_gaps(site: Corpus, random: Generator) -> Corpus:
     """Some subjects have questions and no tag: those around a few questions lose their usual tags."""
     vectors = unit(site.questions.vectors - site.questions.vectors.mean(axis=0))
     kept, wanted = np.ones(len(site.tags), bool), random.uniform(0.08, 0.2)
-    for row in random.permutation(len(site))[:200]:
+    for row in random.permutation(len(site))[:30]:
         near = top((vectors @ vectors[row])[None], max(10, len(site) // 50))[0]
         fewer = kept & (site.truth[near].mean(axis=0) < 0.1)
-        untagged = 1 - site.truth[:, fewer].any(axis=1).mean()
+        untagged = 1 - (site.truth & fewer).any(axis=1).mean()
         if untagged < 0.28 and fewer.sum() > 1:
             kept = fewer
             if untagged > wanted:
@@ -75,45 +119,40 @@ def with_gaps(site: Corpus, random: np.random.Generator) -> Corpus:
     return site.with_tags(np.flatnonzero(kept))
 
 
-def few_tags(site: Corpus, random: np.random.Generator, least: int, most: int) -> Array:
+def without_subjects(site: Corpus, columns: Array) -> Corpus:
+    """The tags stay in the vocabulary, and no question has them yet."""
+    rows = np.flatnonzero(~site.truth[:, columns].any(axis=1))
+    return site[rows] if len(rows) > len(site) / 4 else site
+
+
+def few_tags(site: Corpus, random: Generator, least: int, most: int) -> Array:
     """A smaller vocabulary, which like a real one keeps mostly the common tags."""
     usage = site.truth.sum(axis=0) ** 1.5 + 1e-3
     size = round(math.exp(random.uniform(math.log(least), math.log(min(most, len(usage))))))
     return random.choice(len(usage), size, replace=False, p=usage / usage.sum())
 
 
-def off_topic(data: Path, site: Corpus, unseen: bool = False) -> Questions:
-    """Another site's questions, on a subject far from this site's. The prior never trains on the `unseen`."""
-    if site.encoder == corpus.MULTILINGUAL:
-        return gibberish(site.encoder)
-    other = "gjopen" if site.name == "se-cooking" else "se-cooking"
-    return corpus.load(data, other, site.encoder).halves()[unseen].questions[:1_000]
-
-
-@cache
-def gibberish(encoder: str, seed: int = 0) -> Questions:
-    random = np.random.default_rng(seed)
-    alphabets = [
-        string.ascii_lowercase,
-        "asdfghjkl",
-        "qwerty",
-        string.ascii_letters + string.digits,
-        "0123456789?!",
-    ]
-
-    def text(letters: str, length: int) -> str:
-        return " ".join("".join(random.choice(list(letters), random.integers(1, 10))) for _ in range(length))
-
-    texts = [
-        (text(letters, int(random.integers(1, 9))), text(letters, int(random.choice([0, 20]))))
-        for letters in alphabets * 40
-    ]
-    return corpus.encode_questions(texts, encoder)[0]
+def strangers(data: Path, site: Corpus, random: Generator, *, homonyms: bool) -> Questions:
+    """Questions of distant sites. With `homonyms`, also some whose title holds a tag's name."""
+    if site.language != "en":
+        return site.questions[:0]
+    centre = site.questions.vectors.mean(axis=0)
+    others = [corpus.load(data, name).halves()[0].questions[:600] for name in NARROW if name != site.name]
+    others = sorted(others, key=lambda other: unit(other.vectors.mean(axis=0)[None])[0] @ centre)[:4]
+    pool = Questions(
+        np.vstack([other.vectors for other in others]), [t for other in others for t in other.terms]
+    )
+    rows = random.permutation(len(pool))[:STRANGERS]
+    if homonyms:
+        names = Lexicon.build([[tag.name] for tag in site.tags[:300]], "en", Terms.unpack([]))
+        naming = np.flatnonzero((names.shares(Terms.unpack(pool.terms))[0] > WHOLE).any(axis=1))
+        rows = np.append(rows, random.permutation(naming)[: 2 * STRANGERS])
+    return pool[rows]
 
 
 def review(scores: Scores, truth: Array) -> Labels:
     """A moderator accepts or rejects each tag that was applied or suggested, and adds none."""
-    rows, places = np.nonzero(scores.confidence >= SUGGEST_THRESHOLD)
+    rows, places = np.nonzero(scores.confidence >= Thresholds().suggest_at)
     marks = np.where(pick(truth, scores.tags)[rows, places], POSITIVE, NEGATIVE)
     matrix = sparse.csr_matrix((marks, (rows, scores.tags[rows, places])), truth.shape, dtype=np.int8)
     return Labels(matrix, np.zeros(len(truth), int))

@@ -1,130 +1,137 @@
-"""Fit the coefficients that ship in tagger/ml/scoring/prior.json."""
+"""Fit the shipped prior, and those for `measure --leave-out`, which each lack some families of sites."""
 
 import json
-import re
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from benchmarks.quality import corpus, episodes, recipes
-from benchmarks.quality.corpus import Corpus
-from benchmarks.quality.figures import fit_site, score
-from benchmarks.quality.training import Examples, Recipe, train
-from tagger.ml import scoring
-from tagger.ml.scoring import Labels, Model
-from tagger.ml.scoring.appraisal import Verdict, appraise
-from tagger.ml.scoring.arrays import Array, pick
-from tagger.ml.scoring.coverage import apply_prior, coverage_features
-from tagger.ml.scoring.fitting import adapt_similarity, guess, teach
-from tagger.ml.scoring.network import Prior, stack
+from benchmarks.quality import corpus, episodes
+from benchmarks.quality.corpus import FOLDS, Corpus, fold_of, in_parallel
+from benchmarks.quality.figures import score
+from benchmarks.quality.network_training import Examples, loss_of, train
+from tagger.ml.scoring import Model, features
+from tagger.ml.scoring.arrays import pick, spaced
+from tagger.ml.scoring.fitting import fit_without_labels, guess, own_pairs
+from tagger.ml.scoring.network import PRIOR_FILE, Network, Prior
+from tagger.ml.scoring.scorer import how_judged
+from tagger.ml.scoring.supervised import learn
 
-SITES = 70  # of each family and kind
-LABELLED_SITES = {True: 63, False: 14}  # by whether the tags cover the site
-LABEL_COUNTS = [100, 4_000, 10, 300, 1_000, 40, 2]
-_EASY_SHARE = 0.1
-_BLANK = {"weights": {"plain": [0]}, "biases": [0], "output": [1]}
-
-
-class Episode(NamedTuple):
-    past: Corpus
-    new: Corpus
-    model: Model  # without labels, and with networks that say nothing
-    verdict: Verdict
+EPISODES = len(episodes.KINDS)
+LABEL_COUNTS = [3, 10, 30, 30, 100, 100, 300, 1_000, 10_000, 10_000]
+#: Most candidates are plainly wrong. Of those past a question's best few, one in this many stands for all.
+THINNING, BEST_FEW = 4, 6
+Table = dict[str, features.Feature]
 
 
-def fit_prior(data: Path, families: list[str]) -> dict[str, Any]:
-    covered, uncovered = (
-        [e for family in families for e in _episodes(data, family, kind)] for kind in (True, False)
-    )
-    networks = {
-        "covering": train([_similarity_examples(e, recipes.COVERING) for e in covered], recipes.COVERING),
-        "standalone": train(
-            [_similarity_examples(e, recipes.STANDALONE) for e in uncovered], recipes.STANDALONE
-        ),
-        "coverage": train([_coverage_example(e) for e in covered + uncovered], recipes.COVERAGE),
-    }
-    prior = Prior.from_json(networks | {"supervised": _BLANK})
-    parts = [part for family in families for part in _supervised_examples(data, family, prior)]
-    return networks | {"supervised": train(parts, recipes.SUPERVISED)}
-
-
-@cache
-def _episodes(data: Path, family: str, covered: bool) -> list[Episode]:
-    networks = dict.fromkeys(["covering", "standalone", "supervised"], _BLANK)
-    blank = Prior.from_json(
-        networks | {"coverage": {"weights": {"lone": [0]}, "biases": [-9], "output": [1]}}
-    )
-    sites = episodes.sites(data, family, SITES, covered)
-    fitted = [(past, new, fit_site(past, np.arange(0), blank)) for past, new in sites]
-    return [Episode(past, new, model, _verdict(model, new)) for past, new, model in fitted]
-
-
-def _verdict(model: Model, site: Corpus) -> Verdict:
-    [(_, appraisal)] = appraise(model, site.questions)
-    return appraisal.own
-
-
-def _similarity_examples(episode: Episode, recipe: Recipe) -> Examples:
-    hard = episode.verdict.features["blend_lead"] > -1.2
-    if recipe is recipes.STANDALONE:
-        hard = episode.verdict.features["blend"] > 0.5
-    return _examples(episode.verdict, episode.new.truth, recipe, hard)
-
-
-def _coverage_example(episode: Episode) -> Examples:
-    inputs = stack(coverage_features(episode.model), recipes.COVERAGE.features)[None]
-    covered = episode.new.truth.any(axis=1).mean() > 0.7
-    return Examples(inputs, np.zeros(1), np.ones(1), np.array([covered]), np.ones(1))
-
-
-def _supervised_examples(data: Path, family: str, prior: Prior) -> Iterator[Examples]:
-    random = np.random.default_rng(1)
-    for covered, count in LABELLED_SITES.items():
-        sites = [episode for episode in _episodes(data, family, covered) if len(episode.past)]
-        for turn, (past, new, model, _) in enumerate(sites[:count]):
-            model = apply_prior(replace(model, supervised_network=prior.supervised), prior, past.questions)
-            labelled = past[np.sort(random.permutation(len(past))[: LABEL_COUNTS[turn % len(LABEL_COUNTS)]])]
-            labels = labelled.labels()
-            if turn % 4 == 3:
-                labels = episodes.review(score(model, labelled), labelled.truth)
-            elif turn % 8 == 1:
-                labels = _with_late_tags(labels)
-            model = adapt_similarity(model, labelled.questions, labels)
-            verdict = _verdict(
-                teach(model, labelled.questions, labels, guess(model, labelled.questions)), new
+def _examples(model: Model, new: Corpus, table: Table, random: np.random.Generator) -> list[Examples]:
+    found = []
+    for rows, pairs in own_pairs(model, new.questions):
+        rough = pairs.of(pairs.block.blend)
+        offset, gate = np.zeros_like(rough), np.ones_like(rough)
+        if model.supervised:
+            offset = pairs.similarity = model.prior.similarity(features.stack(features.SIMILARITY, pairs))
+            rough, gate = offset + 15 * features.SUPERVISED["ridge"].compute(pairs), how_judged(pairs)
+        right = pick(new.truth[rows], pairs.columns)
+        is_sure = right | ((-rough).argsort(axis=1).argsort(axis=1) < BEST_FEW)
+        kept = is_sure | (random.random(right.shape) < 1 / THINNING)
+        # Each site counts alike, however many tags its questions have.
+        weight = np.where(is_sure, 1, THINNING) / len(new) / np.sqrt(max(new.truth.sum() / len(new), 1))
+        found.append(
+            Examples(
+                features.stack(table, pairs)[:, kept].T, right[kept], weight[kept], offset[kept], gate[kept]
             )
-            hard = np.max([verdict.features[name] for name in ("chance", "ridge", "vote")], axis=0) > 0.12
-            yield _examples(verdict, new.truth, recipes.SUPERVISED, hard)
+        )
+    return found
 
 
-def _with_late_tags(labels: Labels) -> Labels:
-    """The last fifth of the tags did not exist until the newest few questions."""
-    count, tag_count = labels.marks.shape
-    known = np.where(np.arange(count) >= 0.97 * count, tag_count, max(1, tag_count * 4 // 5))
-    return Labels(labels.marks.multiply(np.arange(tag_count) < known[:, None]), known)
+def _unlabelled(past: Corpus, prior: Any) -> Model:
+    return fit_without_labels(past.tags, past.tag_vectors, past.questions, past.language, prior)
 
 
-def _examples(verdict: Verdict, truth: Array, recipe: Recipe, hard: Array) -> Examples:
-    """Each site weighs about the same. Most plainly wrong pairs are dropped, and the rest weigh more."""
-    right = pick(truth, verdict.columns)
-    share = np.where(right | hard, 1, _EASY_SHARE)
-    kept = np.random.default_rng(0).random(share.shape) < share
-    inputs = stack(verdict.features, recipe.features)[:, kept].T
-    base = verdict.similarity_logits[kept]
-    return Examples(
-        inputs, base, verdict.trust[kept], right[kept], 1 / share[kept] / max(truth.sum(), len(truth))
-    )
+def similarity_examples(data: Path, name: str) -> list[Examples]:
+    random, sites = np.random.default_rng(0), episodes.sites(data, name, EPISODES, seed=0)
+    return [
+        e for past, new in sites for e in _examples(_unlabelled(past, None), new, features.SIMILARITY, random)
+    ]
+
+
+def supervised_examples(data: Path, similarity: Sequence[Network], name: str) -> list[Examples]:
+    """They build on a network that has not seen the site, as on a real one."""
+    network, found = similarity[fold_of(data, name)], []
+    random = np.random.default_rng(list(name.encode()))
+    for past, new in episodes.sites(data, name, EPISODES, seed=1):
+        tagged = np.flatnonzero(past.truth.any(axis=1))
+        seen = past[tagged[spaced(len(tagged), random.choice(LABEL_COUNTS))]]
+        if len(seen):
+            model, labels = _unlabelled(past, Prior(network, network)), seen.labels()
+            if random.random() < 0.15:
+                labels = episodes.review(score(model, seen), seen.truth)
+            learnt = learn(model.corpus, seen.questions, labels, guess(model, seen.questions))
+            found += _examples(replace(model, supervised=learnt), new, features.SUPERVISED, random)
+    return found
+
+
+def _train_fold(
+    data: Path, by_site: dict[str, list[Examples]], table: Table, without: list[int], fold: int
+) -> Network:
+    parts = [each for name, own in by_site.items() if fold_of(data, name) != fold for each in own]
+    return train(parts, [feature.is_rising for feature in table.values()], without)
+
+
+def fit_folds(
+    data: Path,
+    by_site: dict[str, list[Examples]],
+    table: Table,
+    without: Sequence[str] = (),
+    count: int = FOLDS + 1,
+) -> tuple[list[Network], float]:
+    """A network without each fold and then one with all; and the mean loss on sites that were left out."""
+    places = [list(table).index(name) for name in without]
+    networks = in_parallel(partial(_train_fold, data, by_site, table, places), range(count))
+    losses = [sum(loss_of(networks[fold_of(data, name)], e) for e in own) for name, own in by_site.items()]
+    return networks, float(np.mean(losses)) / EPISODES
+
+
+def _stage(data: Path, make: Callable[[str], list[Examples]], table: Table, ablate: bool) -> list[Network]:
+    by_site = dict(zip(corpus.suite(data), in_parallel(make, corpus.suite(data)), strict=True))
+    networks, loss = fit_folds(data, by_site, table)
+    print(f"Loss on sites left out: {loss:.4f}", flush=True)
+    for name in table if ablate else ():
+        print(
+            f"  without {name}: {fit_folds(data, by_site, table, [name], FOLDS)[1] / loss - 1:+.2%}",
+            flush=True,
+        )
+    return networks
+
+
+def write(prior: Prior, path: Path) -> None:
+    def short(values: Any) -> Any:
+        return [short(value) for value in values] if np.ndim(values) else float(f"{values:.5g}")
+
+    networks = {
+        name: {key: short(value) for key, value in each.items()} for name, each in asdict(prior).items()
+    }
+    path.write_text(json.dumps(networks, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def main() -> None:
-    prior = fit_prior(corpus.parser(__doc__).parse_args().data, list(corpus.FAMILIES))
-    # Each list of numbers goes on one line.
-    text = re.sub(r"\[[^]]*]", lambda found: json.dumps(json.loads(found[0])), json.dumps(prior, indent=2))
-    Path(scoring.__file__).with_name("prior.json").write_text(text + "\n")
+    parser = corpus.parser(__doc__)
+    parser.add_argument("--ablate", action="store_true", help="also print the loss without each feature")
+    arguments = parser.parse_args()
+    data = arguments.data
+    for name in corpus.suite(data):  # once, before the processes fork
+        corpus.described(corpus.load(data, name))
+    similarity = _stage(data, partial(similarity_examples, data), features.SIMILARITY, arguments.ablate)
+    supervised = _stage(
+        data, partial(supervised_examples, data, similarity), features.SUPERVISED, arguments.ablate
+    )
+    paths = [*map(corpus.fold_prior_file, range(FOLDS)), PRIOR_FILE]
+    for path, *networks in zip(paths, similarity, supervised, strict=True):
+        write(Prior(*networks), path)
 
 
 if __name__ == "__main__":

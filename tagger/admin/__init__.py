@@ -10,6 +10,7 @@ from tagger.admin import (
     overview,  # noqa: F401
     review,  # noqa: F401
     runs,  # noqa: F401
+    start,  # noqa: F401
     tags,  # noqa: F401
     versions,  # noqa: F401
 )

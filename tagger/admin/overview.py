@@ -7,15 +7,22 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from tagger.admin.pages import Page, route
+from tagger.conf import get_settings
 from tagger.ledger import auto_pause
 from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
 from tagger.models import Overview
 from tagger.queue import outbox
 from tagger.review import statistics
 
+#: The guided start is offered until about this share of its questions have been checked.
+FEW_LABELS = 0.8
+
 
 @route(Overview, "", "view_assignment", tab=_("Overview"), order=10)
 def overview(page: Page) -> HttpResponse:
+    from tagger.ml.evaluation.metrics import wilson_interval
+    from tagger.review import guided_start
+    from tagger.tagging.predictor import live_thresholds, thresholds
     from tagger.worker.status import status_of
 
     viewer = page.viewer
@@ -25,6 +32,8 @@ def overview(page: Page) -> HttpResponse:
     titles = viewer.titles(failure.key for failure in status.failures)
     days = statistics.acceptance(viewer)
     judged = sum(day.total for day in days)
+    labelled = status.version.labelled if status.version else 0
+    is_new = status.tags and labelled < guided_start.QUESTIONS * FEW_LABELS <= status.questions - labelled
     return page.render(
         "overview.html",
         _("Overview"),
@@ -36,6 +45,10 @@ def overview(page: Page) -> HttpResponse:
         coverage=100 * status.tagged // status.questions / 100 if status.questions else None,
         precision=statistics.precision(right, checked),
         checked=checked,
+        interval=wilson_interval(right, checked),
+        aim=None if get_settings().APPLY_THRESHOLD else get_settings().PRECISION,
+        apply_at=thresholds(live_thresholds(page.source))[1],
+        guided_questions=page.may_decide and is_new and guided_start.QUESTIONS,
         days=days,
         judged=judged,
         acceptance=sum(day.accepted for day in days) / judged if judged else None,

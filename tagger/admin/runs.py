@@ -137,9 +137,10 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
         "time_left": report.seconds_left is not None and str(timedelta(seconds=round(report.seconds_left))),
         "totals": [(label, report.totals[kind]) for kind, label in moves.items()],
         "rows": [
-            (tag.name, [tag.counts[kind] for kind in (*moves, reports.OTHER)], examples(tag)) for tag in paged
+            (tag, [tag.counts[kind] for kind in (*moves, reports.OTHER)], examples(tag)) for tag in paged
         ],
         "paged": paged,
+        "unproven": sum(tag.is_unproven for tag in report.tags),
         "skipped": [(reports.SKIP_REASONS.get(why, why), count) for why, count in report.skipped.items()],
         "may_count": page.viewer.may_count(run),
         "may_steer": _may_steer(page, run),

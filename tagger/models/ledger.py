@@ -54,14 +54,7 @@ class QuestionRecord(models.Model):
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["source", "key"], name="tagger_item_key")]
-        indexes = [
-            models.Index(fields=["digest"], name="tagger_item_digest"),
-            models.Index(
-                fields=["source", "-priority"],
-                name="tagger_item_priority",
-                condition=Q(priority__gt=0),
-            ),
-        ]
+        indexes = [models.Index(fields=["digest"], name="tagger_item_digest")]
 
     def __str__(self) -> str:
         return f"{self.source} {self.key}"

@@ -96,6 +96,8 @@ class ModelVersion(models.Model):
     arrays = models.BinaryField()
     #: A model in another format is fitted again from the labels.
     format = models.IntegerField()
+    #: The model's `Thresholds`, which pages read without loading the arrays.
+    thresholds = models.JSONField(null=True)
     live = models.BooleanField(_("live"), default=False)
     went_live = models.BooleanField(default=False)
     #: A person chose it, so no training replaces it until they release it.

@@ -61,15 +61,21 @@ def cards_of(
     return cards
 
 
+def question_cards(viewer: Viewer, keys: Iterable[str]) -> list[Card]:
+    """Cards on which all that the machine did waits for a decision."""
+
+    def asked(row: Row) -> Row:
+        return row._replace(
+            asked=row.assignment.state * (row.assignment.state in (SUGGESTED, APPLIED, CONFLICT))
+        )
+
+    return [
+        card._replace(rows=sorted(map(asked, card.rows), key=_place)) for card in cards_of(viewer, keys, {})
+    ]
+
+
 def question_card(viewer: Viewer, key: str) -> Card | None:
-    """One question, where all that the machine did waits for a decision."""
-    for card in cards_of(viewer, [key], {}):
-        waiting = (SUGGESTED, APPLIED, CONFLICT)
-        rows = [
-            row._replace(asked=row.assignment.state * (row.assignment.state in waiting)) for row in card.rows
-        ]
-        return card._replace(rows=sorted(rows, key=_place))
-    return None
+    return next(iter(question_cards(viewer, [key])), None)
 
 
 def rows_of(viewer: Viewer, key: str, tags: Iterable[int]) -> list[Row]:

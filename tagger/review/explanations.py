@@ -40,7 +40,7 @@ from tagger.ml.text.words import words
 from tagger.models import OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
 from tagger.tagging.drafts import read_only_predictor
-from tagger.tagging.predictor import Predictor, TagScore, scoring_tags, thresholds
+from tagger.tagging.predictor import Predictor, TagScore, live_thresholds, scoring_tags, thresholds
 
 logger = logging.getLogger(__name__)
 
@@ -120,7 +120,9 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     question_state = Ledger(source, [key], lock=False).questions[key]
     text, assignment = read_texts(source, [key]).found.get(key), question_state.assignment(tag.id)
     title, body = (clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body)) if text else ("", "")
-    result = Explanation(tag.label, assignment, *thresholds(tag), [Span(title)], [Span(body)])
+    result = Explanation(
+        tag.label, assignment, *thresholds(live_thresholds(source), tag), [Span(title)], [Span(body)]
+    )
     score = None
     try:
         score = _weigh(result, viewer, key, text, tag) if text else None

@@ -23,7 +23,7 @@ from tagger.sources.texts import digest_of
 from tagger.sql import lock_name
 
 BATCH = 20
-#: How many of the most instructive questions a batch is picked from.
+#: How many questions a batch is picked from.
 POOL = 600
 #: Spot checks, and again doubts, for each question with suggestions.
 MIXED_IN = 0.1
@@ -86,8 +86,8 @@ def _most_instructive(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> 
         viewer.records().exclude(key__in=skip).filter(Exists(assignments.exclude(tag__in=viewer.former_tags)))
     )
     rows = records.values_list("key", "digest", "priority")
-    # Only the positive priorities have an index.
-    pool = list(rows.filter(priority__gt=0).order_by("-priority")[:POOL])
+    # Digests are in no order, so this is a fair sample. The most uncertain questions alone would teach less.
+    pool = list(rows.filter(priority__gt=0).order_by("digest")[:POOL])
     keys = _varied(viewer, pool) if pool else []
     if len(keys) < BATCH:
         keys += records.filter(priority__lte=0).values_list("key", flat=True)[: BATCH - len(keys)]

@@ -7,16 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import Count
 from django.utils.translation import gettext_lazy as _
 
-from tagger.ledger.rules import ACCEPTED, BLANK, LINKED, REJECTED, SUGGESTED, AssignmentState
+from tagger.ledger.rules import ACCEPTED, BLANK, GIVEN, LINKED, REJECTED, SUGGESTED, AssignmentState
 from tagger.ledger.vocabulary import get_vocabulary
-from tagger.models import Job, Run
+from tagger.models import Assignment, Job, Run
 from tagger.queue import jobs
 from tagger.sources import get_source
 
 ADDED, WITHDRAWN, NEWLY_SUGGESTED, OTHER = "added", "withdrawn", "suggested", "other"
 EXAMPLES = 3
+WIDELY, EXAMPLES_THAT_PROVE = 10, 3
 BATCHES_FOR_THE_RATE = 20
 
 SKIP_REASONS = {
@@ -73,6 +75,8 @@ class TagReport:
     #: By kind of move: added, withdrawn, suggested, accepted, rejected, or other (as a dropped suggestion).
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
+    #: A dry run would add it widely, and people have hardly ever given it.
+    is_unproven: bool = False
 
 
 @dataclass
@@ -124,6 +128,14 @@ def progress_of(run: Run) -> Report:
     return report
 
 
+def _unproven(run: Run, tags: list[str]) -> set[str]:
+    given = Assignment.objects.using(run._state.db).filter(
+        source=run.source, tag__in=list(map(int, tags)), state__in=[GIVEN, ACCEPTED]
+    )
+    proven = given.values_list("tag").annotate(count=Count("pk")).filter(count__gte=EXAMPLES_THAT_PROVE)
+    return set(tags) - {str(tag) for tag, _count in proven}
+
+
 def report_of(run: Run) -> Report:
     report = progress_of(run)
     totals: dict[str, dict[str, list[Any]]] = defaultdict(dict)
@@ -145,9 +157,12 @@ def report_of(run: Run) -> Report:
     tags: dict[str, TagReport] = {}
     for kind, rows in totals.items():
         for tag, (count, *examples) in rows.items():
-            assignment = tags.setdefault(tag, TagReport(names.get(tag) or str(_("(deleted tag)"))))
-            assignment.counts[kind], assignment.examples[kind] = count, examples[:EXAMPLES]
+            own = tags.setdefault(tag, TagReport(names.get(tag) or str(_("(deleted tag)"))))
+            own.counts[kind], own.examples[kind] = count, examples[:EXAMPLES]
             report.totals[kind] += count
+    if run.kind == Run.Kind.DRY_RUN:
+        for tag in _unproven(run, [tag for tag, own in tags.items() if own.counts[ADDED] >= WIDELY]):
+            tags[tag].is_unproven = True
     weighty = (ADDED, WITHDRAWN, ACCEPTED, REJECTED)
     report.tags = sorted(tags.values(), key=lambda tag: (-sum(tag.counts[k] for k in weighty), tag.name))
     return report

@@ -100,6 +100,6 @@ def _resembling(
     )
     if not found:
         return []
-    centred = predictor.model.site.centre(unpack([embedding.vector, *(near.vector for near in found)]))
+    centred = predictor.model.corpus.centre(unpack([embedding.vector, *(near.vector for near in found)]))
     alike = centred[1:] @ centred[0] >= LEAST_RESEMBLANCE
     return describe(viewer, [near.key for near, is_alike in zip(found, alike, strict=True) if is_alike])

@@ -64,11 +64,16 @@ def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
     ]
 
 
-def thresholds(tag: VocabularyTag | TagProfile) -> tuple[float, float]:
-    """The confidences at which the tag is suggested and applied."""
-    options = get_settings()
-    apply = tag.apply_threshold or options.APPLY_THRESHOLD or scoring.APPLY_THRESHOLD
-    suggest = tag.suggest_threshold or min(options.SUGGEST_THRESHOLD or scoring.SUGGEST_THRESHOLD, apply)
+def live_thresholds(source: Source) -> scoring.Thresholds:
+    stored = ModelVersion.objects.of(source).filter(live=True).values_list("thresholds", flat=True).first()
+    return scoring.Thresholds(np.array(stored[0]), stored[1]) if stored else scoring.Thresholds()
+
+
+def thresholds(site: scoring.Thresholds, tag: VocabularyTag | None = None) -> tuple[float, float]:
+    """The confidences at which the tag is suggested and applied, or without a tag the site's."""
+    options, tag = get_settings(), tag or VocabularyTag(0, None, "")
+    apply = tag.apply_threshold or options.APPLY_THRESHOLD or site.apply_at(options.PRECISION)
+    suggest = tag.suggest_threshold or min(options.SUGGEST_THRESHOLD or site.suggest_at, apply)
     return suggest, max(suggest, apply)
 
 
@@ -146,7 +151,7 @@ class Predictor:
 
     @cached_property
     def _thresholds(self) -> tuple[NDArray[Any], ...]:
-        suggest_at, apply_at = np.array([thresholds(tag) for tag in self.tags]).T
+        suggest_at, apply_at = np.array([thresholds(self.model.thresholds, tag) for tag in self.tags]).T
         automatic = [
             self.may_apply and t.mode == TagProfile.Mode.AUTOMATIC and not t.paused for t in self.tags
         ]

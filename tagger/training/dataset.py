@@ -100,7 +100,7 @@ def read_labelled(
 ) -> Dataset:
     columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
     keys: list[str] = []
-    kept, times, complete_through = [], [], []
+    kept, times, complete_through, left_to_tagger = [], [], [], []
     marks = defaultdict(list)
     for part in chunked(embeddings, QUESTIONS_PER_STEP):
         questions = Ledger(source, [key for key, _ in part], lock=False).questions
@@ -117,13 +117,16 @@ def read_labelled(
             keys.append(key)
             kept.append(embedding)
             times.append(max(decided))
+            left_to_tagger.append(question.left_to_tagger)
             complete_through.append(question.complete_through or 0)
     cells = np.array([(mark, *cell) for mark, cells in marks.items() for cell in cells], dtype=int).reshape(
         -1, 3
     )
     matrix = sparse.csr_matrix((cells[:, 0], (cells[:, 1], cells[:, 2])), (len(keys), len(columns)), np.int8)
     known = np.searchsorted(list(columns), complete_through, side="right")
-    return Dataset(keys, as_questions(kept), scoring.Labels(matrix, known), times)
+    return Dataset(
+        keys, as_questions(kept), scoring.Labels(matrix, known, np.array(left_to_tagger, bool)), times
+    )
 
 
 def _marks(question: QuestionState) -> Iterator[tuple[int, int]]:

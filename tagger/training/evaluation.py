@@ -12,7 +12,6 @@ from tagger.conf import AUTOMATIC
 from tagger.embeddings.embedder import as_questions
 from tagger.embeddings.loading import configured_encoder
 from tagger.ledger import rules
-from tagger.ledger.vocabulary import VocabularyTag
 from tagger.ml import scoring
 from tagger.ml.encoders import unit
 from tagger.ml.evaluation import baselines, metrics, summary, thresholds
@@ -38,7 +37,8 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
     # Every model tags all the test questions once.
     tick = ProgressCounter(progress, (len(counts) + len(baselines.BASELINES)) * len(labels))
     for count in counts:
-        outcomes = Outcomes.against(replay(split, count), labels)
+        model = fit_on(split, count)
+        outcomes = Outcomes.against(replay(split, model), labels)
         curve.append(Step(count, metrics.figures(outcomes, precision)))
         tick(len(labels))
     task = _baseline_task(split)
@@ -52,7 +52,7 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
         text = next(_texts(split.source, [key]))
         return str(split.places[key].id), (text.title or text.body)[:MAX_TITLE_CHARACTERS]
 
-    names, setup = [tag.name for tag in split.vocabulary.tags], _setup(split, precision)
+    names, setup = [tag.name for tag in split.vocabulary.tags], _setup(split, model, precision)
     mistakes = Mistakes(outcomes, names, describe)
     return Results(
         setup=setup,
@@ -72,11 +72,16 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
     )
 
 
-def replay(split: TimeSplit, count: int) -> Predictions:
-    """What the test questions would get if `count` evenly spaced questions of the history had labels."""
+def replay(split: TimeSplit, model: scoring.Model) -> Predictions:
+    """What the test questions would get from this model."""
     source, vocabulary, embedder = split.source, split.vocabulary, split.embedder
     tagger = predictor.Predictor(
-        source, vocabulary, embedder, _fit(split, count), 0, _may_apply(split, count)
+        source,
+        vocabulary,
+        embedder,
+        model,
+        0,
+        _may_apply(split, model.supervised.label_count if model.supervised else 0),
     )
     columns, pairs = {tag.id: column for column, tag in enumerate(vocabulary.tags)}, []
     for part in chunked(enumerate(split.test_keys), QUESTIONS_PER_STEP):
@@ -89,7 +94,8 @@ def replay(split: TimeSplit, count: int) -> Predictions:
     return Predictions.of(pairs)
 
 
-def _fit(split: TimeSplit, count: int) -> scoring.Model:
+def fit_on(split: TimeSplit, count: int) -> scoring.Model:
+    """As if only `count` evenly spaced questions of the history had labels."""
     rows = np.arange(count) * split.cut // max(count, 1)
     stripped = [split.labelled.keys[row] for row in np.setdiff1d(np.arange(split.cut), rows)]
     embeddings = [r for r in (*split.unlabelled, *map(split.embeddings.__getitem__, stripped)) if r.readable]
@@ -128,9 +134,9 @@ def _texts(source: Source, keys: Sequence[str]) -> Iterator[Text]:
         yield from (found.get(key) or Text.of("") for key in part)
 
 
-def _setup(split: TimeSplit, precision: float) -> Setup:
+def _setup(split: TimeSplit, model: scoring.Model, precision: float) -> Setup:
     source, first = split.source, split.places[split.test_keys[0]]
-    suggest_at, apply_at = predictor.thresholds(VocabularyTag(0, None, ""))
+    suggest_at, apply_at = predictor.thresholds(model.thresholds)
     return Setup(
         source=source.name,
         encoder=str(configured_encoder(source).model),

@@ -114,7 +114,8 @@ def train(
     else:
         is_outdated = _undone_since(source, live).exists()
         holds_up, verdict = trainer.challenge(None if is_outdated else load_model(live), live.created_at)
-    arrays = dump_arrays(trainer.fit(np.arange(len(labelled.keys))).to_arrays())
+    model = trainer.fit(np.arange(len(labelled.keys)))
+    arrays = dump_arrays(model.to_arrays())
 
     with transaction.atomic(using=source.db):
         versions.lock(source)
@@ -125,6 +126,7 @@ def train(
             encoder_id=embedder.record_id or 0,
             arrays=arrays,
             format=scoring.MODEL_VERSION,
+            thresholds=[model.thresholds.precisions.tolist(), model.thresholds.suggest_at],
             verdict=verdict,
             questions=_question_count(source),
             labelled=len(labelled.keys),

@@ -10,7 +10,7 @@ import tagger
 from questions.models import Question
 from tagger.ml.evaluation.predictions import APPLIED
 from tagger.models import Assignment, Decision, ModelVersion
-from tagger.training.evaluation import replay
+from tagger.training.evaluation import fit_on, replay
 from tagger.training.time_split import split_by_time
 from tests.hosts.drivers import HOSTS, TOPICS
 
@@ -80,11 +80,12 @@ def test_the_split_follows_time_and_nothing_later_reaches_training():
     assert history.test_keys == [str(question.pk) for question in questions[11::-1]]
     assert len(history.unlabelled) == 1
 
-    predicted = replay(history, history.cut)
+    predicted = replay(history, fit_on(history, history.cut))
     for question in questions[:12]:
         tagger.accept(question, "Football")
         tagger.reject(question, "Bitcoin")
-    assert replay(split_by_time(SITE.source), history.cut).scores.tolist() == predicted.scores.tolist()
+    again = split_by_time(SITE.source)
+    assert replay(again, fit_on(again, history.cut)).scores.tolist() == predicted.scores.tolist()
 
 
 def test_key_order_is_numeric_and_is_pointed_out():
@@ -96,7 +97,7 @@ def test_key_order_is_numeric_and_is_pointed_out():
 
 def test_confidences_are_those_of_a_live_model_with_the_same_history():
     questions = stock(SITE)
-    predicted = replay(split_by_time(SITE.source), 28)
+    predicted = replay(history := split_by_time(SITE.source), fit_on(history, 28))
     Question.objects.filter(pk__in=[question.pk for question in questions[28:]]).delete()
     tagger.train(SITE.source)
     live = tagger.suggest(questions[28].title, source=SITE.source)
@@ -108,7 +109,7 @@ def test_max_tags_and_each_tags_settings_count(configure):
     host = HOSTS["projects"]
     stock(host, 160, TOPICS)
     history = split_by_time(host.source)
-    predicted = replay(history, history.cut)
+    predicted = replay(history, fit_on(history, history.cut))
     assert (predicted.levels > 0).sum() > (predicted.levels == APPLIED).sum() == 3 * len(history.test_keys)
 
     tagger.configure_tag(host.tag("Bitcoin"), mode="off")

@@ -22,7 +22,6 @@ def test_two_vocabularies_share_a_relation_and_an_embedding_but_never_touch_tour
     joined, other = (Project.objects.create(name="Bitcoin", type="tournament") for _ in range(2))
     post = forum.ask("Bitcoin")
     post.projects.add(joined)
-    tagger.configure_tag(topic, apply_threshold=0.2)
     tagger.drain()
     assert set(post.projects.all()) == {forum.tag("Bitcoin"), topic, joined}
     assert encoded == ["Bitcoin"]

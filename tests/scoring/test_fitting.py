@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagger.ml.scoring import APPLY_THRESHOLD, IGNORED, NEGATIVE, POSITIVE, SUGGEST_THRESHOLD, Labels, Tag
+from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Labels, Tag, Thresholds
+
+APPLY_THRESHOLD, SUGGEST_THRESHOLD = Thresholds().apply_at(), Thresholds().suggest_at
 
 DESK = Tag("desk", "Desk 7")  # a name that says nothing
 

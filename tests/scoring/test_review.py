@@ -26,7 +26,7 @@ def test_loss_counts_the_pairs_that_were_judged(world, row, known, chance):
 
 def test_doubt_is_worth_more_than_certainty():
     doubtful, sure, hopeless = teaching_value(scores([0.5, 0.4], [0.98, 0.01], [0.02, 0.01]))
-    assert doubtful > 5 * max(sure, hopeless)
+    assert doubtful > 3 * max(sure, hopeless)
 
 
 def test_templated_questions_do_not_fill_the_queue(world):

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from tagger.ml.scoring.ridge import solve_ridge
+from tagger.ml.scoring.supervised import solve_ridge
 
 
 @pytest.mark.parametrize("questions", [10, 80], ids=["dual", "primal"])

@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tagger.ml.scoring import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Questions, Scorer, Tag
+from tagger.ml.scoring import Questions, Scorer, Tag, Thresholds
+
+APPLY_THRESHOLD, SUGGEST_THRESHOLD = Thresholds().apply_at(), Thresholds().suggest_at
 
 
 def assert_applies_only_the_subject(table):
@@ -42,7 +44,7 @@ def test_scores_are_sorted_and_carry_their_evidence(world, model):
     assert (np.diff(scores.confidence) <= 0).all()
     assert scores.word_share[0].tolist() == [1, 0, 0, 0, 0, 0]
     assert scores.cosine[0, 0] == pytest.approx(questions.vectors[0] @ world.encode("Crypto"), abs=0.1)
-    assert (scores.neighbour_vote[0, 0] > 0.5) == (model.lessons is not None)
+    assert (scores.neighbour_vote[0, 0] > 0.5) == (model.supervised is not None)
 
 
 def test_a_question_scores_the_same_alone(world, model):

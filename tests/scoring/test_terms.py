@@ -40,7 +40,7 @@ def test_a_long_body_is_cut():
 )
 def test_share_of_a_name_in_the_title_and_anywhere(wording, title, body, expected):
     lexicon = Lexicon.build([[wording]], "en", Terms.unpack([]))
-    in_title, anywhere, _ = lexicon.match(Terms.unpack([b"", pack_terms(title, body, "en")]))
+    in_title, anywhere, _ = lexicon.shares(Terms.unpack([b"", pack_terms(title, body, "en")]))
     assert (in_title[1, 0], anywhere[1, 0]) == pytest.approx(expected)
     assert anywhere[0, 0] == 0
 
@@ -48,7 +48,9 @@ def test_share_of_a_name_in_the_title_and_anywhere(wording, title, body, expecte
 def test_a_common_word_of_a_name_counts_less():
     sample = Terms.unpack([pack_terms("policy", "", "en")] * 50)
     lexicon = Lexicon.build([["Foreign Policy"]], "en", sample)
-    policy, foreign = lexicon.match(Terms.unpack([pack_terms(w, "", "en") for w in ("policy", "foreign")]))[0]
+    policy, foreign = lexicon.shares(Terms.unpack([pack_terms(w, "", "en") for w in ("policy", "foreign")]))[
+        0
+    ]
     assert policy < 0.2 < 0.8 < foreign
 
 

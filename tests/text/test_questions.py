@@ -38,3 +38,16 @@ def test_boilerplate_is_what_unrelated_questions_share():
         series,
         f"It is in Rome. {code}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("This has nothing to do with cryptocurrency.", "This has ."),
+        ("Will any country other than North Korea test one?", "Will any country test one?"),
+        ("It is not about the stock market, only wheat.", "It , only wheat."),
+        ("Will it not rain about noon?", "Will it not rain about noon?"),
+    ],
+)
+def test_what_is_denied_is_not_read(text, kept):
+    assert own_text(text, text, "en")[:2] == (kept, kept)

@@ -143,6 +143,8 @@ class Command(SourceCommand):
         ]
         rows.append(["All tags", *(report.totals[kind] for kind in kinds), ""])
         self.table(["Tag", *map(str, kinds.values()), "Example"], rows)
+        if unproven := [printable(tag.name) for tag in report.tags if tag.is_unproven][:TAGS_SHOWN]:
+            self.stdout.write(f"Unproven, since people have hardly ever given them: {', '.join(unproven)}.")
         for reason, count in report.skipped.most_common():
             self.stdout.write(f"Skipped {count}: {SKIP_REASONS[reason]}")
         if run.kind in (Run.Kind.RETAG, Run.Kind.MERGE) and run.status == Run.Status.FINISHED and report.tags:

@@ -53,7 +53,7 @@ def predict_unseen(
         cells.append((scores.confidence[rows[missed], -1], unseen[rows[missed]], columns[missed]))
         tick(len(unseen))
     confidence, rows, columns = map(np.concatenate, zip(*cells, strict=True))
-    known = labels.judge(rows, columns)[0]
+    known = labels.look_up(rows, columns)[0]
     return sparse.csr_matrix(
         (confidence[known].clip(1e-6), (rows[known], columns[known])), labels.marks.shape
     )

@@ -165,7 +165,9 @@ def _targets(task: Task) -> tuple[Array, Array, Array]:
     uses = count_positives(task.labels)[task.tags]
     tags = task.tags[np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), MAX_LEARNED_TAGS)]]
     rows = np.arange(len(task.labels))[:, None]
-    parts = [task.labels.judge(part, tags) for part in np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)]
+    parts = [
+        task.labels.look_up(part, tags) for part in np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)
+    ]
     known, right = map(np.concatenate, zip(*parts, strict=True))
     return tags, known, right
 

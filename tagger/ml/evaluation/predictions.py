@@ -45,7 +45,7 @@ class Outcomes(Predictions):
     @classmethod
     def against(cls, predictions: Predictions, labels: Labels) -> Outcomes:
         p = predictions
-        return cls(p.rows, p.tags, p.scores, p.levels, *labels.judge(p.rows, p.tags), labels)
+        return cls(p.rows, p.tags, p.scores, p.levels, *labels.look_up(p.rows, p.tags), labels)
 
     @property
     def offered(self) -> Array:

@@ -1,16 +1,20 @@
 """Turns vectors and words into confidences. docs/scoring.md describes the method."""
 
+from tagger.ml.scoring.calibration import DEFAULT_PRECISION, Thresholds
 from tagger.ml.scoring.data import IGNORED, NEGATIVE, POSITIVE, Labels, Questions, Scores
 from tagger.ml.scoring.explain import WordWeight
-from tagger.ml.scoring.fitting import MAX_LABELLED, MAX_UNLABELLED, fit
+from tagger.ml.scoring.fitting import fit
+from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.model import MODEL_VERSION, Model
 from tagger.ml.scoring.review import held_out_loss, pick_varied, teaching_value
-from tagger.ml.scoring.scorer import APPLY_THRESHOLD, SUGGEST_THRESHOLD, Scorer
+from tagger.ml.scoring.scorer import Scorer
 from tagger.ml.scoring.tags import REFERENCE_PHRASES, Tag, all_phrases, phrases
 from tagger.ml.scoring.terms import TERMS_VERSION, pack_terms
 
+MAX_LABELLED, MAX_UNLABELLED = SETTINGS.most_labelled, SETTINGS.sample_size
+
 __all__ = [
-    "APPLY_THRESHOLD",
+    "DEFAULT_PRECISION",
     "IGNORED",
     "MAX_LABELLED",
     "MAX_UNLABELLED",
@@ -18,7 +22,6 @@ __all__ = [
     "NEGATIVE",
     "POSITIVE",
     "REFERENCE_PHRASES",
-    "SUGGEST_THRESHOLD",
     "TERMS_VERSION",
     "Labels",
     "Model",
@@ -26,6 +29,7 @@ __all__ = [
     "Scorer",
     "Scores",
     "Tag",
+    "Thresholds",
     "WordWeight",
     "all_phrases",
     "fit",

@@ -9,21 +9,19 @@ from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any  # scipy.sparse.csr_matrix, which has no type hints
-Features: TypeAlias = dict[str, Array]
 
 # The size of the largest temporary matrix, which bounds memory whatever the batch and the vocabulary.
 _CELLS = 2_000_000
 
 
 def unit(vectors: Array) -> Array:
-    scaled: Array = vectors / lengths(vectors)[:, None]
+    scaled: Array = vectors / np.sqrt(row_dots(vectors, vectors) + np.float32(1e-8))[:, None]
     return scaled
 
 
-def lengths(vectors: Array) -> Array:
-    """Row norms, kept above zero so that they can divide."""
-    norms: Array = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + np.float32(1e-8))
-    return norms
+def row_dots(left: Array, right: Array) -> Array:
+    dots: Array = np.einsum("ij,ij->i", left, right)
+    return dots
 
 
 def sigmoid(logits: Array) -> Array:

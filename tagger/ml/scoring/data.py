@@ -53,6 +53,8 @@ class Labels:
 
     marks: Sparse
     known_tags: Array
+    #: True for a set whose author left the confident tags to the tagger, so that it can't show them wrong.
+    left_to_tagger: Array | None = None
 
     def __post_init__(self) -> None:
         if self.marks.shape[0] != len(self.known_tags):
@@ -66,13 +68,37 @@ class Labels:
         return len(self.known_tags)
 
     def __getitem__(self, rows: slice | Array) -> "Labels":
-        return Labels(self.marks[rows], self.known_tags[rows])
+        left = None if self.left_to_tagger is None else self.left_to_tagger[rows]
+        return Labels(self.marks[rows], self.known_tags[rows], left)
+
+    @property
+    def is_partial(self) -> Array:
+        """The questions on which people chose which tags to judge."""
+        partial: Array = (self.known_tags == 0) | (
+            False if self.left_to_tagger is None else self.left_to_tagger
+        )
+        return partial
 
     @classmethod
     def empty(cls, tag_count: int) -> "Labels":
         return cls(sparse.csr_matrix((0, tag_count), dtype=np.int8), np.zeros(0, np.int64))
 
-    def judge(self, rows: Array, tags: Array) -> tuple[Array, Array]:
+    def where_known(self, values: Sparse) -> Sparse:
+        """`values` without the pairs that nobody judged."""
+        pairs = values.tocoo()
+        known = self.look_up(pairs.row, pairs.col)[0]
+        return sparse.csr_matrix((pairs.data[known], (pairs.row[known], pairs.col[known])), values.shape)
+
+    def count_known(self, row_weights: Array) -> Array:
+        """For each tag, the weight of the questions on which it is known to be right or wrong."""
+        tag_count, marks = self.marks.shape[1], self.marks.tocoo()
+        by_reach = np.bincount(np.minimum(self.known_tags, tag_count), row_weights, tag_count + 1)
+        in_complete_sets = np.cumsum(by_reach[::-1])[::-1][1:]
+        change = self.look_up(marks.row, marks.col)[0].astype(int) - (marks.col < self.known_tags[marks.row])
+        known = in_complete_sets + np.bincount(marks.col, change * row_weights[marks.row], tag_count)
+        return np.where(known < 1e-3, 0, known)
+
+    def look_up(self, rows: Array, tags: Array) -> tuple[Array, Array]:
         """Which of these pairs are known, and which are right. The two index arrays broadcast."""
         rows, tags = np.broadcast_arrays(rows, tags)
         marks = np.zeros(tags.shape, np.int8)
@@ -90,5 +116,5 @@ class Scores:
     confidence: Array
     similarity_confidence: Array  # the confidence without the supervised model
     cosine: Array
-    word_share: Array  # how much of the name, or of a keyword, is in the text; a whole keyword counts 0.6
+    word_share: Array  # how much of the name is in the text
     neighbour_vote: Array  # the weighted share of the nearest labelled questions that have the tag

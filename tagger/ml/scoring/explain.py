@@ -23,7 +23,7 @@ class WordWeight(NamedTuple):
 
 
 def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> list[WordWeight]:
-    language = model.site.language
+    language = model.corpus.language
     terms = Terms.unpack([pack_terms(title, body, language)])
     present = set((terms.codes >> 1).tolist())
     # The regression weighs "than" and "2033" too, but those explain nothing to a reader.
@@ -56,9 +56,9 @@ def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> l
 
 
 def _learned_weights(model: Model, fitted: int, terms: Terms) -> dict[int, float]:
-    if model.lessons is None or fitted not in model.lessons.regression.tags:
+    learnt = model.supervised
+    if learnt is None or fitted not in learnt.regressed:
         return {}
-    regression = model.lessons.regression
-    values = regression.tfidf(terms)
-    weights = np.clip(regression.term_weights(fitted)[values.indices] * values.data * _LEARNED_SCALE, -1, 1)
-    return dict(zip(regression.tfidf.terms[values.indices].tolist(), weights.tolist(), strict=True))
+    values = learnt.tfidf(terms)
+    weights = np.clip(learnt.term_weights(fitted)[values.indices] * values.data * _LEARNED_SCALE, -1, 1)
+    return dict(zip(learnt.terms[values.indices].tolist(), weights.tolist(), strict=True))

@@ -11,19 +11,21 @@ from tagger.ml.scoring.arrays import Array, Sparse
 from tagger.ml.scoring.terms import Terms, term
 from tagger.ml.text.words import split
 
+#: A share from which a wording counts as found whole.
+WHOLE = 0.99
 _CONNECTIVES = frozenset({"and", "or", "of", "the", "for", "to", "in", "on", "with"})
-
-
 _VOWELS = frozenset("AEIOUY")
+_LONGEST_ACRONYM = 5
 
 
 def wording_terms(wording: str, language: str, mind_case: bool = True) -> list[int]:
-    """The distinct terms of a name or keyword that carry its meaning."""
+    """The distinct terms of a name or keyword that carry its meaning.
+
+    Unlike "SQL", an acronym with a vowel may be a word in lower case, as "ICE" is, and so needs its capitals.
+    """
     words = split(wording)
-    meaningful = [word for word in words if word.lower() not in _CONNECTIVES] or words
-    return list(
-        dict.fromkeys(term(word, language, exact=mind_case and _may_be_a_word(word)) for word in meaningful)
-    )
+    words = [word for word in words if word.lower() not in _CONNECTIVES] or words
+    return list({term(w, language, exact=mind_case and not _VOWELS.isdisjoint(w)): None for w in words})
 
 
 def is_named(packed_terms: bytes, language: str, wording: str) -> bool:
@@ -31,44 +33,35 @@ def is_named(packed_terms: bytes, language: str, wording: str) -> bool:
     return bool(wanted) and bool(np.isin(wanted, Terms.unpack([packed_terms]).codes >> 1).all())
 
 
-def minds_case(names: Iterable[str]) -> bool:
+def _minds_case(names: Iterable[str]) -> bool:
     """Capitals mark an acronym, except in a vocabulary that writes everything so."""
     joined = " ".join(names)
-    return not (joined.isupper() and any(len(word) > 5 for word in split(joined)))
-
-
-def _may_be_a_word(word: str) -> bool:
-    """Unlike "SQL" or "GDP", "ICE" means something else in lower case."""
-    return not _VOWELS.isdisjoint(word)
+    return not (joined.isupper() and any(len(word) > _LONGEST_ACRONYM for word in split(joined)))
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Wordings (names and keywords) as weighted terms. The weights of a wording add up to at most one."""
+    """Wordings, such as names or keywords, as weighted terms. The weights of a wording add up to one."""
 
     terms: Array
     weights: Array
-    wordings: Array  # for each term, the wording that it is part of
-    owners: Array  # for each wording, its tag
+    #: For each term, the wording that it is part of; and for each wording, its tag.
+    wordings: Array
+    owners: Array
     tag_count: int
 
     @classmethod
-    def build(
-        cls, wordings_by_tag: Sequence[Sequence[str]], language: str, sample: Terms, later_worth: float = 1
-    ) -> "Lexicon":
-        """Terms that are rare in `sample` weigh more: "Policy" alone says little about "Foreign Policy".
-
-        A tag's wordings after its first have their weights multiplied by `later_worth`.
-        """
-        mind_case = minds_case(own[0] for own in wordings_by_tag if own)
-        term_lists = [wording_terms(text, language, mind_case) for own in wordings_by_tag for text in own]
+    def build(cls, wordings_by_tag: Sequence[Sequence[str]], language: str, sample: Terms) -> "Lexicon":
+        """Terms that are rare in `sample` weigh more: "Policy" alone says little about "Foreign Policy"."""
+        texts = [text for own in wordings_by_tag for text in own]
+        mind_case = _minds_case(texts)
+        term_lists = [wording_terms(text, language, mind_case) for text in texts]
         terms = np.array([code for codes in term_lists for code in codes], np.uint32)
-        wordings = np.repeat(np.arange(len(term_lists), dtype=np.int32), [len(codes) for codes in term_lists])
+        wordings = np.repeat(np.arange(len(texts), dtype=np.int32), [len(codes) for codes in term_lists])
         owners = np.repeat(np.arange(len(wordings_by_tag), dtype=np.int32), [len(w) for w in wordings_by_tag])
         known, places = np.unique(terms, return_inverse=True)
         rarity = np.log((len(sample.sizes) + 20) / (sample.counts(known)[1].getnnz(axis=0)[places] + 2))
         weights = rarity / np.bincount(wordings, rarity)[wordings]
-        weights *= np.where(np.diff(owners, prepend=-1) > 0, 1, later_worth)[wordings]
         return cls(terms, weights.astype(np.float32), wordings, owners, len(wordings_by_tag))
 
     def __add__(self, other: "Lexicon") -> "Lexicon":
@@ -80,13 +73,22 @@ class Lexicon:
             self.tag_count + other.tag_count,
         )
 
-    def match(self, terms: Terms) -> tuple[Array, Array, Array]:
-        """By question and tag, its best wording's share in the title, its share anywhere, and its repeats."""
+    def shares(self, terms: Terms) -> tuple[Array, Array, Array]:
+        """By question and wording: its share in the title, its share anywhere, and the log of its repeats."""
         in_title, anywhere = terms.counts(self._index[0])
-        repeats = anywhere.copy()
-        repeats.data = np.log(repeats.data)
-        in_title.data[:] = anywhere.data[:] = 1
-        return self._best(in_title), self._best(anywhere), self._best(repeats)
+        found = in_title.sign(), anywhere.sign(), (anywhere - anywhere.sign()).log1p()
+        title, text, repeats = ((each @ self._index[1]).toarray() for each in found)
+        return title, text, repeats
+
+    def hits(self, terms: Terms) -> Array:
+        """By question and tag: how many of its wordings the text holds whole."""
+        if not len(self.terms):
+            return np.zeros((len(terms.sizes), self.tag_count), np.float32)
+        whole = (terms.counts(self._index[0])[1].sign() @ self._index[1] > WHOLE).astype(np.float32)
+        hits: Array = sparse.csr_matrix(
+            (whole.data, self.owners[whole.indices], whole.indptr), (whole.shape[0], self.tag_count)
+        ).toarray()
+        return hits
 
     @cached_property
     def _index(self) -> tuple[Array, Sparse]:
@@ -94,10 +96,3 @@ class Lexicon:
         return known, sparse.csr_matrix(
             (self.weights, (places, self.wordings)), (len(known), len(self.owners))
         )
-
-    def _best(self, counts: Sparse) -> Array:
-        shares = counts @ self._index[1]
-        best = np.zeros((shares.shape[0], self.tag_count), np.float32)
-        starts = np.repeat(np.arange(len(best)) * self.tag_count, np.diff(shares.indptr))
-        np.maximum.at(best.ravel(), starts + self.owners[shares.indices], shares.data)
-        return best

@@ -8,26 +8,31 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.arrays import Array
-from tagger.ml.scoring.lessons import Lessons
-from tagger.ml.scoring.network import Network
-from tagger.ml.scoring.profiles import Contest, Profiles
-from tagger.ml.scoring.site import Site
+from tagger.ml.scoring.calibration import Thresholds
+from tagger.ml.scoring.corpus_stats import CorpusStats
+from tagger.ml.scoring.network import Prior
+from tagger.ml.scoring.self_training import SelfTraining, TagStats
+from tagger.ml.scoring.supervised import SupervisedModel
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 3
+MODEL_VERSION = 4
 
 
 @dataclass(frozen=True)
 class Model:
-    keys: Array  # a digest for each tag that it was fitted with
-    wordings: Array  # and of each one's name, description and keywords
-    site: Site
-    contest: Contest
-    profiles: Profiles
-    similarity_network: Network
-    supervised_network: Network
-    lessons: Lessons | None
-    usual_match: Array  # how near a typical question's nearest tag name is; zeros where that is unknown
+    #: Digests of the key of each tag that it was fitted with, and of its name, description and keywords.
+    keys: Array
+    wordings: Array
+    corpus: CorpusStats
+    self_training: SelfTraining
+    tags: TagStats
+    prior: Prior
+    #: How near a usual question's nearest tag is, by `Pairs.match`. Zeros on a site too small to tell.
+    usual_match: Array
+    supervised: SupervisedModel | None
+    #: How the site weighs `calibration_inputs` differently from the prior.
+    calibration: Array
+    thresholds: Thresholds
 
     def to_arrays(self) -> dict[str, Array]:
         return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))

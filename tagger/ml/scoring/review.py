@@ -6,12 +6,12 @@ from tagger.ml.scoring.arrays import Array, spaced, unit
 from tagger.ml.scoring.data import POSITIVE, Labels, Scores
 
 _FLOOR = 0.002  # the confidence of a tag that missed the shortlist
-_WITNESSES = 400
+_CROWD_SAMPLE = 400
 
 
 def held_out_loss(scores: Scores, labels: Labels) -> float:
     """Log loss per question over the pairs that people judged. Lower is better."""
-    known, right = labels.judge(np.arange(len(labels))[:, None], scores.tags)
+    known, right = labels.look_up(np.arange(len(labels))[:, None], scores.tags)
     chances = np.clip(scores.confidence, _FLOOR, 1 - _FLOOR)
     missed = (labels.marks == POSITIVE).sum() - right.sum()
     loss = -np.log(np.where(right, chances, 1 - chances))[known].sum() - missed * np.log(_FLOOR)
@@ -19,8 +19,8 @@ def held_out_loss(scores: Scores, labels: Labels) -> float:
 
 
 def teaching_value(scores: Scores) -> Array:
-    """What reviewing each question would teach: the variance of its tags."""
-    values: Array = (scores.confidence * (1 - scores.confidence)).sum(axis=1)
+    """What reviewing each question would teach: the standard deviation of its number of right tags."""
+    values: Array = np.sqrt((scores.confidence * (1 - scores.confidence)).sum(axis=1))
     return values
 
 
@@ -33,8 +33,8 @@ def pick_varied(vectors: Array, values: Array, count: int) -> Array:
         return np.zeros(0, np.int64)
     vectors = np.asarray(vectors, np.float32)
     centred = unit(vectors - vectors.mean(axis=0))
-    witnesses = centred[spaced(len(centred), _WITNESSES)]
-    crowd = (np.maximum(centred @ witnesses.T, 0) ** 2).mean(axis=1)
+    sample = centred[spaced(len(centred), _CROWD_SAMPLE)]
+    crowd = (np.maximum(centred @ sample.T, 0) ** 2).mean(axis=1)
     remaining = (np.asarray(values, np.float64) + 1e-6) * np.sqrt(crowd + 1 / len(centred))
     picks = np.zeros(min(count, len(values)), np.int64)
     for turn in range(len(picks)):

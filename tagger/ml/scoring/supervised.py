@@ -1,70 +1,178 @@
-"""The evidence that labels give."""
+"""What people's labels teach: a ridge regression, remembered examples, and each tag's record."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg, sparse
 
-from tagger.ml.scoring.arrays import Array, Features, Sparse, pick, scatter, sigmoid, top
-from tagger.ml.scoring.lessons import Lessons
-from tagger.ml.scoring.record import RECORD
-from tagger.ml.scoring.similarity import Rivals, Similarity
-
-EXTRA = 12  # tags that labels may add to a question's shortlist
-_NEIGHBOURS = 16
-_NEIGHBOUR_SHARPNESS = 10.0
-_STRANGER = 0.2  # the cosine of an imagined neighbour with no tags, who outvotes distant ones
+from tagger.ml.scoring.arrays import Array, Sparse, pick, rounded, scatter, top
+from tagger.ml.scoring.corpus_stats import CorpusStats
+from tagger.ml.scoring.data import NEGATIVE, POSITIVE, Labels, Questions
+from tagger.ml.scoring.hyperparameters import SETTINGS
+from tagger.ml.scoring.terms import Terms
 
 
-class Supervised:
-    """One batch of questions against the lessons. Tags are given by their place in the model, or -1."""
+class Guesses(NamedTuple):
+    """What the scorer makes of some questions without labels: sparse matrices of questions by tags."""
 
-    def __init__(self, lessons: Lessons, similarity: Similarity, guessed: Sparse) -> None:
-        self._lessons = lessons
-        self._width = len(lessons.record)
-        self._ridge, self._correction = np.zeros((2, len(similarity.centred), self._width), np.float32)
-        regression = lessons.regression
-        predictions = regression(similarity.centred, similarity.terms, guessed)
-        self._ridge[:, regression.tags], self._correction[:, regression.tags] = predictions
+    chances: Sparse
+    #: 1 where the text holds the tag's whole name.
+    named: Sparse
 
-        cosines = similarity.centred @ lessons.memory.T
-        nearest = top(cosines, _NEIGHBOURS)
+
+@dataclass(frozen=True)
+class TagRecord:
+    """Weighted counts for each tag over some of the judged pairs, and a last 0 for tags that came later."""
+
+    judged: Array
+    right: Array
+    #: How many were right by the guesses.
+    expected: Array
+
+    def surprise(self) -> Array:
+        """The log of the odds that the tag was right, over the odds that were expected."""
+        right, expected = self.right, self.expected
+        wrong, expected_wrong = np.maximum(self.judged - right, 0), np.maximum(self.judged - expected, 0)
+        right, expected, wrong, expected_wrong = np.add(
+            [right, expected, wrong, expected_wrong], SETTINGS.count_prior
+        )
+        surprise: Array = np.log(right / expected * expected_wrong / wrong)
+        return surprise
+
+
+class Evidence(NamedTuple):
+    """By question and tag, with a last column of zeros for tags that came later."""
+
+    ridge: Array
+    #: The regression's estimate of what the guess gets wrong.
+    correction: Array
+    vote: Array
+    #: (questions, 1): the cosine of the nearest labelled question.
+    nearness: Array
+
+
+@dataclass(frozen=True)
+class SupervisedModel:
+    #: The TF-IDF's terms, sorted, and their weights.
+    terms: Array
+    rarity: Array
+    #: The regression's tags, sorted, and its weights: inputs by those tags, outright and then as corrections.
+    regressed: Array
+    weights: Array
+    #: The newest labelled questions, centred, and their tags.
+    examples: Array
+    example_tags: Sparse
+    #: Over all judged pairs, and over those whose text names the tag.
+    overall: TagRecord
+    when_named: TagRecord
+    #: For each tag, its examples and the likely guesses that people judged.
+    tested: Array
+    label_count: int
+    tags_a_question: float
+    #: The log of how much more often likely guesses were right than they claimed.
+    agreement: float
+
+    def predict(self, centred: Array, terms: Terms) -> Evidence:
+        dense, words = self._inputs(centred, terms)
+        outputs = dense @ self.weights[: dense.shape[1]] + words @ self.weights[dense.shape[1] :]
+        ridge, correction = np.zeros((2, len(centred), self.example_tags.shape[1]), np.float32)
+        ridge[:, self.regressed], correction[:, self.regressed] = np.hsplit(outputs, 2)
+        cosines = centred @ self.examples.T
+        nearest = top(cosines, SETTINGS.neighbours)
         cosines = pick(cosines, nearest)
-        self._nearness = cosines.max(axis=1, keepdims=True)
-        votes = np.exp(_NEIGHBOUR_SHARPNESS * (cosines - _STRANGER))
+        votes = np.exp(SETTINGS.neighbour_sharpness * (cosines - SETTINGS.neighbour_reach))
         votes /= votes.sum(axis=1, keepdims=True) + 1
-        self._vote = (scatter(votes, nearest, len(lessons.memory)) @ lessons.memory_tags).toarray()
-        self.rough = self._ridge + self._vote
+        vote = (scatter(votes, nearest, len(self.examples)) @ self.example_tags).toarray()
+        return Evidence(ridge, correction, vote, cosines.max(axis=1, keepdims=True))
 
-    def compare_with(self, fitted: Array, logits: Array) -> None:
-        """Fix each question's rivals: its shortlist of fitted tags."""
-        own = self._measure(fitted, logits)
-        self._rivals = {name: Rivals(fitted, own[name], 0.0) for name in ("ridge", "corrected")}
-        self._total = np.maximum(own["corrected"], 0).sum(axis=1, keepdims=True)
-        likely = np.clip((own["corrected"] + own["ridge"]) / 2 - 0.03, 0, 1)
-        present = scatter(likely, fitted, self._width)
-        present.eliminate_zeros()
-        self._company = (present @ self._lessons.companions).toarray()
+    def tfidf(self, terms: Terms) -> Sparse:
+        in_title, anywhere = terms.counts(self.terms)
+        weights = anywhere + 2 * in_title
+        weights.data = (1 + np.log(weights.data)) * self.rarity[weights.indices]
+        rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+        weights.data /= np.sqrt(np.bincount(rows, weights.data**2), dtype=np.float32)[rows]
+        return weights
 
-    def features(self, fitted: Array, logits: Array, similarity: Features) -> Features:
-        features = self._measure(fitted, logits)
-        for name, rivals in self._rivals.items():
-            features[f"{name}_lead"] = rivals.lead(fitted, features[name])
-        features.update(zip(RECORD, self._lessons.record.T.take(fitted, axis=1), strict=True))
-        features["surprise_when_named"] *= similarity["whole_in_title"]
-        features["surprise_when_sure"] *= np.sqrt(features["chance"] + 0.003)
-        features["ridge_root"] = np.sqrt(np.maximum(features["ridge"], 0) + 0.003)
-        features["vote_root"] = np.sqrt(features["vote"] + 0.003)
-        features["company"] = np.sqrt(pick(self._company, fitted % self._width) + 0.003)
-        features["total"] = np.log1p(self._total)
-        features["nearness"] = self._nearness
-        return similarity | features
+    def term_weights(self, tag: int) -> Array:
+        """The weight of each of `terms` for one of the `regressed` tags."""
+        return self.weights[len(self.weights) - len(self.terms) :, int(np.searchsorted(self.regressed, tag))]
 
-    def _measure(self, fitted: Array, logits: Array) -> Features:
-        columns = fitted % self._width
-        chance, correction = sigmoid(logits), pick(self._correction, columns)
-        return {
-            "logit": logits,
-            "chance": chance,
-            "ridge": pick(self._ridge, columns),
-            "correction": correction,
-            "corrected": chance + correction,
-            "vote": pick(self._vote, columns),
-        }
+    def _inputs(self, centred: Array, terms: Terms) -> tuple[Array, Sparse]:
+        return np.pad(centred, ((0, 0), (0, 1)), constant_values=0.5), self.tfidf(terms)
+
+
+def recency_weights(count: int) -> Array:
+    """Sites drift, so newer labels weigh more."""
+    span = SETTINGS.recency * count / (count + SETTINGS.sample_prior)
+    return np.exp(np.linspace(-span / 2, span / 2, count, dtype=np.float32))
+
+
+def learn(corpus: CorpusStats, questions: Questions, labels: Labels, guesses: Guesses) -> SupervisedModel:
+    count, tag_count = labels.marks.shape
+    recency, right = recency_weights(count), (labels.marks == POSITIVE).astype(np.float32)
+    expected = labels.where_known(guesses.chances)
+    # A pair that nobody judged keeps its guess, so a partial review says nothing about other tags.
+    filled = guesses.chances - expected + right
+
+    def record(judged: Array, weights: Sparse = None) -> TagRecord:
+        parts = (each if weights is None else each.multiply(weights) for each in (right, expected))
+        return TagRecord(
+            *(np.append(c, 0).astype(np.float32) for c in (judged, *(p.T @ recency for p in parts)))
+        )
+
+    activity = (right + (labels.marks == NEGATIVE) + expected).T @ recency
+    regressed = np.sort(np.argsort(-activity, kind="stable")[: SETTINGS.regressed_tags])
+    centred, terms = corpus.centre(questions.vectors), Terms.unpack(questions.terms)
+    # The smaller of the labels and the inputs sets the size of the system.
+    most_terms = SETTINGS.ridge_cells // (2 * len(regressed)) if count <= SETTINGS.ridge_size else 0
+    newest = slice(-max(1, SETTINGS.remembered_cells // len(corpus.origin)), None)
+    example_tags = filled[newest].multiply(filled[newest] > 0.05).tocsr()
+    example_tags.resize(example_tags.shape[0], tag_count + 1)
+    named = labels.where_known(guesses.named)
+    model = SupervisedModel(
+        *_choose_terms(terms, corpus.sample_terms, max(most_terms, SETTINGS.ridge_size)),
+        regressed,
+        np.zeros(0),
+        rounded(centred[newest]),
+        example_tags,
+        record(labels.count_known(recency)),
+        record(named.T @ recency, named),
+        np.append((right + (expected > SETTINGS.likely[1])).getnnz(axis=0), 0).astype(np.float32),
+        count,
+        float(filled.sum() / count),
+        float(np.log((expected.multiply(right).sum() + 2) / (expected.power(2).sum() + 2))),
+    )
+    targets = sparse.hstack([filled[:, regressed], (right - expected)[:, regressed]], format="csr")
+    # A longer history reaches further from today's questions, so it is fitted less closely.
+    penalty = min(SETTINGS.ridge_penalty + count / SETTINGS.labels_per_penalty, SETTINGS.largest_penalty)
+    weights = solve_ridge(*model._inputs(centred, terms), targets, recency, penalty)
+    return replace(model, weights=rounded(np.ascontiguousarray(weights)))
+
+
+def _choose_terms(labelled: Terms, sample: Terms, most: int) -> tuple[Array, Array]:
+    """Terms come from the labelled questions, and their rarity from the site's whole sample."""
+    known = np.unique(labelled.codes >> 1)
+    frequency = sample.counts(known)[1].getnnz(axis=0)
+    kept = np.sort(np.argsort(-frequency, kind="stable")[: min(most, (frequency > 1).sum())])
+    return known[kept], (1 + np.log((len(sample.sizes) + 1) / (frequency[kept] + 1))).astype(np.float32)
+
+
+def solve_ridge(dense: Array, words: Sparse, targets: Sparse, row_weights: Array, penalty: float) -> Array:
+    """Weights for `dense`, then `words`. scikit-learn's exact solver would need one dense matrix."""
+    scale = np.sqrt(row_weights, dtype=np.float32)
+    dense, words, targets = dense * scale[:, None], sparse.diags(scale) @ words, sparse.diags(scale) @ targets
+    if len(dense) <= dense.shape[1] + words.shape[1]:
+        duals = _solve(dense @ dense.T + (words @ words.T).toarray(), targets.toarray(), penalty)
+        return np.concatenate([dense.T @ duals, words.T @ duals])
+    crossed = words.T @ dense
+    gram = np.block([[dense.T @ dense, crossed.T], [crossed, (words.T @ words).toarray()]])
+    return _solve(gram, np.concatenate([(targets.T @ dense).T, (words.T @ targets).toarray()]), penalty)
+
+
+def _solve(gram: Array, right: Array, penalty: float) -> Array:
+    # The second term keeps the factorisation positive in single precision.
+    gram[np.diag_indices_from(gram)] += penalty + 1e-5 * gram.diagonal()
+    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    solution: Array = linalg.cho_solve(factor, right, check_finite=False)
+    return solution

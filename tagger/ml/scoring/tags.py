@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,22 @@ import numpy as np
 
 from tagger.ml.scoring.arrays import Array, unit
 from tagger.ml.text.stopwords import stop_words
-from tagger.ml.text.words import acronym, spoken
+from tagger.ml.text.words import acronym, split, spoken
 
 TagVectors = Mapping[str, Array]
 
 MAX_NEGATIVE_PHRASES = 3
+_TOPICLESS_WORDS = frozenset(
+    """all archived best discussion favorites favourites featured frontpage general highlights homepage hot
+    important interesting latest misc miscellaneous needs new none other others picks pinned popular question
+    questions recent recommended spotlight top topics trending uncategorised uncategorized unsorted untagged
+    various""".split()
+)
+# These are topics by themselves, and mean nothing beside one of the above.
+_FILLING_WORDS = frozenset(
+    "and day editor editors most of our posts review staff stories the this week".split()
+)
+_SLUG_JOINT = re.compile(r"(?<=\w\w)[-_](?=\w)")
 
 
 @dataclass(frozen=True)
@@ -35,15 +47,21 @@ def all_phrases(tags: Iterable[Tag]) -> list[str]:
     return list(dict.fromkeys([*REFERENCE_PHRASES, *(phrase for tag in tags for phrase in phrases(tag))]))
 
 
-def positive_phrases(tag: Tag) -> list[str]:
-    name = spoken(tag.name)
+def name_phrases(tag: Tag) -> list[str]:
+    name = _SLUG_JOINT.sub(" ", spoken(tag.name)) if " " not in tag.name else spoken(tag.name)
     if acronym(name) == name and name.lower() in stop_words("en"):
         name = "".join(f"{letter}." for letter in name)  # an encoder takes "US" for "us"
-    texts = [name, f"A question about {name}"]
+    return [name, f"A question about {name}"]
+
+
+def positive_phrases(tag: Tag) -> list[str]:
+    """A phrase that is listed twice weighs double."""
+    texts = name_phrases(tag)
+    name = texts[0]
     if tag.description:
-        texts += [f"{name}: {tag.description}"] * 2  # as much weight as the two phrases of the name
+        texts += [f"{name}: {tag.description}"] * 2
     if tag.keywords:
-        texts.append(f"{name}: {', '.join(tag.keywords)}")
+        texts += [f"{name}: {', '.join(tag.keywords)}"] * 2
     return texts
 
 
@@ -54,18 +72,20 @@ def wordings(tag: Tag) -> list[str]:
     return list(dict.fromkeys([tag.name if is_emoji else name, name, *tag.keywords]))
 
 
+def is_topicless(tag: Tag) -> bool:
+    """It has only a name, which says how a question is shown or that it fits nowhere."""
+    words = {word.lower().removesuffix("'s").removesuffix("’s") for word in split(tag.name)} - _FILLING_WORDS
+    return bool(words) and words <= _TOPICLESS_WORDS and not (tag.description or tag.keywords)
+
+
 def negative_phrases(tag: Tag) -> list[str]:
     """The senses that the tag does not have, such as "fruit" for Apple."""
     return list(tag.negative_keywords[:MAX_NEGATIVE_PHRASES])
 
 
-def name_vectors(tags: Sequence[Tag], tag_vectors: TagVectors, dimensions: int) -> Array:
-    """One unit vector a tag: the mean of its phrases."""
-    vectors = np.zeros((len(tags), dimensions), np.float32)
-    for vector, tag in zip(vectors, tags, strict=True):
-        for phrase in positive_phrases(tag):
-            vector += tag_vectors[phrase]
-    return unit(vectors)
+def mean_vectors(phrase_lists: Iterable[Sequence[str]], tag_vectors: TagVectors, dimensions: int) -> Array:
+    sums = [sum(tag_vectors[phrase] for phrase in own) for own in phrase_lists]
+    return unit(np.array(sums, np.float32).reshape(-1, dimensions))
 
 
 def key_digests(tags: Sequence[Tag]) -> Array:

@@ -1,4 +1,4 @@
-"""A question's own words: without markup, quoted replies or the site's boilerplate."""
+"""A question's own words: without markup, quoted replies, denials or the site's boilerplate."""
 
 import re
 import struct
@@ -17,6 +17,15 @@ SHORTEST_BOILERPLATE, SHORTEST_SHOUT = 20, 14
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 # Code repeats too, and says what a question is about.
 _CODE = re.compile(r"[{}=]|;$")
+_DENIAL_CUE = re.compile(
+    r"to do with|t (?:a question )?about|related to|ther than|part from|side from|xcluding|xcept "
+)
+# What is denied is a run of capitalised words, or a clause's last few words, or else the next word.
+_DENIAL = re.compile(
+    r"\b(?i:nothing to do with|(?:is|it's|but)(?: not|n't|n’t) (?:a question )?(?:about|related to)"
+    r"|(?:not |un)related to|other than|(?:apart|aside) from|excluding|except(?: for)?) (?:(?:the|an?|any) )?"
+    r"(?:[A-Z][\w'’-]*(?: (?:or |and )?[A-Z][\w'’-]*)*|[\w-]+(?: [\w-]+){0,2}(?= ?(?:[.,;:?!)]|$))|[\w-]+) ?"
+)
 
 
 class OwnText(NamedTuple):
@@ -34,8 +43,8 @@ def own_text(title: str, body: str, language: str, boilerplate: Container[int] =
     kept = [(text, digest) for text, digest in _sentences(body) if digest not in boilerplate]
     digests = [digest for _, digest in kept if digest]
     return OwnText(
-        _unshouted(clean(title, MAX_TITLE_CHARACTERS), language),
-        " ".join([_unshouted(text, language) for text, _ in kept]),
+        _affirmed(_unshouted(clean(title, MAX_TITLE_CHARACTERS), language)),
+        _affirmed(" ".join([_unshouted(text, language) for text, _ in kept])),
         struct.pack(f"<{len(digests)}I", *digests),
     )
 
@@ -78,6 +87,11 @@ def _sentences(body: str) -> list[tuple[str, int]]:
         for text in _SENTENCE_END.split(line)
         if text
     ]
+
+
+def _affirmed(text: str) -> str:
+    """Without what an English text says that it is not about."""
+    return _DENIAL.sub("", text) if _DENIAL_CUE.search(text) else text
 
 
 def _unshouted(text: str, language: str) -> str:

@@ -94,6 +94,10 @@
         this.root.querySelector(".tagger-clear").hidden = Boolean(card) || !this.exhausted;
         const cards = [...this.cards.children];
         if (!card || cards.length - cards.indexOf(card) <= REFILL_AT) this.refill();
+        if ("guided" in this.root.dataset) {
+          const waiting = this.root.querySelector("[data-count=waiting]");
+          waiting.textContent = waiting.dataset.start = card ? cards.length - cards.indexOf(card) : 0;
+        }
       }
       const isMove = Boolean(this.card);
       this.card = card;
@@ -135,6 +139,7 @@
     advance() {
       const next = this.nextOpen();
       if (next) return this.show(this.card, next);
+      if ("guided" in this.root.dataset) return; // the question ends when its tags are said to be complete
       if (this.mode === "queue") return this.skip();
       const rows = rowsOf(this.cards);
       const later = rows.slice(rows.indexOf(this.row) + 1).find(isOpen);

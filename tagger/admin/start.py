@@ -1,0 +1,101 @@
+"""The guided start: check a few questions, train, see what changed, and backfill."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from tagger.admin import runs
+from tagger.admin.pages import Page, route
+from tagger.ledger.decisions import Refused, ensure_writable
+from tagger.models import Job, ModelVersion, Overview
+from tagger.queue import jobs
+from tagger.review.cards import question_cards
+from tagger.views.protocol import answers_json, parse_json
+
+TAGS_SHOWN = 10
+
+
+@route(Overview, "start/begin/", "change_assignment", methods=("POST",))
+def start_begin(page: Page) -> HttpResponse:
+    from tagger.review import guided_start
+
+    ensure_writable(page.source)
+    if not _waiting(page):
+        if not (keys := guided_start.begin(page.viewer)):
+            jobs.request(page.source, jobs.TRAIN, if_idle=True)
+            raise Refused(gettext("A worker has yet to read the questions. Try again in a minute."))
+        page.request.session[_memory(page)] = {"keys": keys, "before": guided_start.forecast(page.viewer)}
+    return page.redirect("start")
+
+
+@route(Overview, "start/", "change_assignment")
+def start(page: Page) -> HttpResponse:
+    if _memory(page) not in page.request.session:
+        return page.redirect("overview")
+    context = {"count": len(_waiting(page)), "urls": {"cards": page.url("start_cards")}}
+    return page.render("start/review.html", _("Guided start"), tab="overview", **context)
+
+
+@route(Overview, "start/cards/", "change_assignment", methods=("POST",))
+@answers_json
+def start_cards(page: Page) -> dict[str, Any]:
+    is_first = not parse_json(page.request).get("skip")
+    cards = question_cards(page.viewer, _waiting(page) if is_first else [])
+    return {"html": page.fragment("review/cards.html", cards=cards)}
+
+
+@route(Overview, "start/result/", "change_assignment", methods=("GET", "POST"))
+def start_result(page: Page) -> HttpResponse:
+    if page.request.method == "POST":
+        jobs.request(page.source, jobs.TRAIN, force=True)
+        return page.redirect("start_result")
+    if _memory(page) not in page.request.session:
+        return page.redirect("overview")
+    return page.render("start/result.html", _("What your checks changed"), tab="overview")
+
+
+@route(Overview, "start/state/", "change_assignment")
+def start_state(page: Page) -> HttpResponse:
+    from tagger.review.guided_start import Forecast, forecast
+
+    memory = page.request.session.get(_memory(page))
+    job = Job.objects.of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first()
+    if job or not memory:
+        return HttpResponse(page.fragment("start/state.html", job=job))
+    before, after, tags = Forecast(*memory["before"]), forecast(page.viewer), page.vocabulary.by_id
+    changes = [
+        (tags[int(tag)], before.applied.get(tag, 0), after.applied.get(tag, 0))
+        for tag in before.applied | after.applied
+        if int(tag) in tags and before.applied.get(tag) != after.applied.get(tag)
+    ]
+    return HttpResponse(
+        page.fragment(
+            "start/state.html",
+            before=before,
+            after=after,
+            checked=len(memory["keys"]) - len(_waiting(page)),
+            is_held_back=not ModelVersion.objects.of(page.source).values_list("live", flat=True).first(),
+            changes=sorted(changes, key=lambda change: -abs(change[1] - change[2]))[:TAGS_SHOWN],
+        )
+    )
+
+
+@route(Overview, "start/backfill/", "add_run", methods=("POST",))
+def start_backfill(page: Page) -> HttpResponse:
+    return runs.start(page, page.viewer.questions(), "", dry_run=True)
+
+
+def _memory(page: Page) -> str:
+    return f"tagger start {page.source.name}"
+
+
+def _waiting(page: Page) -> list[str]:
+    keys = page.request.session.get(_memory(page), {}).get("keys", [])
+    open_ = set(
+        page.viewer.records().filter(key__in=keys, complete_through=None).values_list("key", flat=True)
+    )
+    return [key for key in keys if key in open_]

@@ -1,0 +1,98 @@
+"""A block of questions against their candidate tags: what the features are computed from."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tagger.ml.scoring.arrays import Array, pair_dots, pick, top
+from tagger.ml.scoring.data import Questions
+from tagger.ml.scoring.hyperparameters import SETTINGS
+from tagger.ml.scoring.model import Model
+from tagger.ml.scoring.self_training import TagStats, word_bonus
+from tagger.ml.scoring.terms import Terms
+
+
+class Block:
+    """Each question against all of `stats`, whose first rows are the model's own tags."""
+
+    def __init__(self, model: Model, stats: TagStats, questions: Questions) -> None:
+        self.model, self.stats, self.vectors = model, stats, questions.vectors
+        self.terms, self.centred = Terms.unpack(questions.terms), model.corpus.centre(questions.vectors)
+        self.in_title, self.anywhere, self.repeats = stats.names.shares(self.terms)
+        self.keywords = stats.keywords.hits(self.terms)
+        self.topic = self.centred @ stats.topics.T / model.self_training.spreads[-1]
+        self.blend = self.topic + word_bonus(self.in_title, self.anywhere, self.keywords)
+        self.evidence = model.supervised and model.supervised.predict(self.centred, self.terms)
+
+    def shortlist(self, columns: Array, fitted: Array) -> Array:
+        """Each question's likeliest tags, as indexes into `columns`, whose model places are `fitted`."""
+        popularity = SETTINGS.popularity_bonus * np.log1p(self.stats.won[columns])
+        likely = top(self.blend.take(columns, axis=1) + popularity, SETTINGS.shortlist)
+        count = min(SETTINGS.supervised_shortlist, len(columns) - likely.shape[1])
+        if not self.evidence or not count:
+            return likely
+        # Ties, as among tags with no examples, go to the older tag.
+        rough = (self.evidence.ridge + self.evidence.vote).take(fitted, axis=1)
+        rough -= np.arange(len(columns), dtype=np.float32) * 1e-9
+        np.put_along_axis(rough, likely, -np.inf, axis=1)
+        return np.concatenate([likely, top(rough, count)], axis=1)
+
+
+class Pairs:
+    """Arrays of shape (questions, candidates).
+
+    The first `own` candidates are the shortlist of the model's own tags. They are the rivals of every
+    candidate, so adding, editing or deleting a tag shifts no other. Any further `columns` follow, with
+    their places in the model in `fitted`, or -1 for a tag that came later.
+    """
+
+    #: The log-odds without labels, which the supervised features build on.
+    similarity: Array
+
+    def __init__(self, block: Block, columns: Array | None = None, fitted: Array | None = None) -> None:
+        self.block, self.model, self.corpus, self.stats = block, block.model, block.model.corpus, block.stats
+        self.spreads = self.model.self_training.spreads
+        every = np.arange(len(self.model.keys))
+        self.columns = self.fitted = block.shortlist(every, every)
+        self.own = self.columns.shape[1]
+        if columns is not None and fitted is not None:
+            self.columns, self.fitted = np.hstack([self.columns, columns]), np.hstack([self.fitted, fitted])
+
+    def of(self, by_question_and_tag: Array) -> Array:
+        return pick(by_question_and_tag, self.columns)
+
+    def of_tag(self, by_tag: Array) -> Array:
+        return by_tag.take(self.columns)
+
+    def learnt(self, table: Array) -> Array:
+        """From one of the supervised model's tables, by tag or by question and tag."""
+        places = self.fitted % table.shape[-1]
+        return pick(table, places) if table.ndim == 2 else table.take(places)
+
+    def others(self, values: Array) -> Array:
+        """The sum of `values` over each candidate's rivals."""
+        own = values[:, : self.own].astype(np.float64)
+        is_same = self.fitted[:, self.own :, None] == self.fitted[:, None, : self.own]
+        itself = np.hstack([own, (is_same * own[:, None, :]).sum(axis=2)])
+        sums: Array = np.maximum(own.sum(axis=1, keepdims=True) - itself, 0).astype(np.float32)
+        return sums
+
+    def lead(self, values: Array, sharpness: float, floor: float = 0) -> Array:
+        """How far `values` are above a soft maximum of the rivals' and `floor`."""
+        odds = np.exp(np.minimum(sharpness * (values - floor), 25))
+        lead: Array = values - floor - np.log(self.others(odds) + 1) / sharpness
+        return lead
+
+    @cached_property
+    def cosine(self) -> Array:
+        return pair_dots(self.block.vectors, self.stats.vectors, self.columns)
+
+    @cached_property
+    def match(self) -> Array:
+        """Nearness to the tag's wording, against the everyday subjects and against the site."""
+        plain = (self.cosine - (self.block.vectors @ self.corpus.origin)[:, None]) / self.corpus.encoder_range
+        return np.stack([plain, self.score(self.stats.centred) / self.spreads[0]])
+
+    def score(self, directions: Array) -> Array:
+        """The centred question's dot product with each candidate's row of `directions`."""
+        return pair_dots(self.block.centred, directions, self.columns)
