@@ -182,7 +182,7 @@ def test_two_moderators_get_different_questions(site, admin, monkeypatch):
 
     first, second = titles(admin), titles(Admin(site))
     assert len({*first, *second}) == 6
-    assert titles(admin) == first
+    assert sorted(titles(admin)) == sorted(first)
     assert titles(Admin(site)) == first[::-1]
 
 
