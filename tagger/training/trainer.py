@@ -32,6 +32,8 @@ GROWTH_THAT_RETRAINS = 1.5
 MOST_COUNTED = 2 * scoring.MAX_UNLABELLED
 WAIT_FOR_MORE_TAGS = timedelta(minutes=10)
 FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
+# A fit on half of a site's first few labels says little about a fit on all of them.
+FEWEST_TO_COMPARE = 50
 # Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
 TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
 SHARE_THAT_CAN_HARM = 0.1
@@ -165,7 +167,7 @@ class Trainer(NamedTuple):
         is_new = np.array([when > trained_at for when in self.labelled.labelled_at], dtype=bool)
         new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
         held_new, held_old = new[::2][-MOST_HELD_OUT:], old[::5][-MOST_HELD_OUT:]
-        if len(held_new) < FEWEST_HELD_OUT:
+        if len(held_new) < FEWEST_HELD_OUT or len(is_new) < FEWEST_TO_COMPARE:
             return True, "Too few new labels for a comparison."
         if len(new) < SHARE_THAT_CAN_HARM * len(old) or len(held_old) < FEWEST_HELD_OUT:
             held_old = held_old[:0]

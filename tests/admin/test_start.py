@@ -57,6 +57,14 @@ def test_a_moderator_checks_trains_sees_the_change_and_previews_the_backfill(pag
     assert "Guided start" not in admin.text("overview")
 
 
+def test_a_sites_first_checks_always_take_effect(site, archive):
+    tagger.train(site.source)
+    for number, question in enumerate(archive[:30]):
+        tagger.accept(question, ["Election", "Satellite", "Vaccine"][number % 3])
+    version = tagger.train(site.source)
+    assert (version.live, version.verdict) == (True, "Too few new labels for a comparison.")
+
+
 def test_the_overview_gives_the_aim_and_what_was_measured(site, admin, configure):
     configure(PRECISION=0.9)
     assert "nothing is measured yet" in admin.text("overview")
