@@ -102,6 +102,18 @@ def test_boilerplate_quotes_and_foreign_sentences_do_not_speak_for_a_question(ta
     assert ("Cryptocurrency" in mixed, "Economy" in terse) == (True, True)
 
 
+def test_a_name_in_another_sense_or_in_a_denial_is_not_applied(tags_of):
+    cases = {
+        "Is there enough disk space on my laptop?": "Space",
+        "Is bone china safe in a dishwasher?": "China",
+        "Will the Lakers trade their star player?": "Trade",
+        "Will wheat prices rise next year?\nThis has nothing to do with cryptocurrency.": "Cryptocurrency",
+        "Will any country other than China land people on the Moon?": "China",
+    }
+    found = dict(zip(cases, tags_of(list(cases), demo=True), strict=True))
+    assert [text for text, name in cases.items() if found[text].get(name) == "apply"] == []
+
+
 def test_emoji_as_names(tags_of):
     emoji = ["🚀", "⚽", "🍕", "📚"]
     texts = ["Happy birthday 🎂", "To the moon 🚀", "Will a rocket reach Mars?"]
