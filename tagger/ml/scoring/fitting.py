@@ -16,7 +16,7 @@ from tagger.ml.scoring.lexicon import WHOLE
 from tagger.ml.scoring.model import Model
 from tagger.ml.scoring.network import Prior, shipped_prior
 from tagger.ml.scoring.pairs import Block, Pairs
-from tagger.ml.scoring.scorer import CALIBRATION_INPUTS, calibration_inputs, prior_logits
+from tagger.ml.scoring.scorer import CALIBRATION_INPUTS, calibrated_logits, calibration_inputs, prior_logits
 from tagger.ml.scoring.self_training import place_tags
 from tagger.ml.scoring.supervised import Guesses, learn, recency_weights
 from tagger.ml.scoring.tags import Tag, TagVectors
@@ -127,13 +127,8 @@ def _hold_out(model: Model, questions: Questions, labels: Labels, guesses: Guess
 
 
 def _thresholds(model: Model, unlabelled: Questions, checks: HeldOut) -> Thresholds:
-    checked = sigmoid(checks.logits + model.calibration @ checks.inputs)
-    usual = [checked]
-    for _, pairs in own_pairs(model, unlabelled):
-        logits = prior_logits(pairs)
-        usual.append(
-            sigmoid(logits + np.tensordot(model.calibration, calibration_inputs(pairs, logits), 1)).ravel()
-        )
     if len(model.corpus.sample) < SETTINGS.sample_prior:
         return Thresholds()
-    return Thresholds.estimate(np.concatenate(usual), checked, checks.right, checks.weights)
+    checked = sigmoid(checks.logits + model.calibration @ checks.inputs)
+    usual = [sigmoid(calibrated_logits(pairs)).ravel() for _, pairs in own_pairs(model, unlabelled)]
+    return Thresholds.estimate(np.concatenate([checked, *usual]), checked, checks.right, checks.weights)

@@ -60,8 +60,7 @@ class Scorer:
             given = None if only is None else np.tile(np.asarray(only, np.int64), (len(questions), 1))
             tags = block.shortlist(self._columns, self._fitted) if given is None else given
             pairs = Pairs(block, self._columns[tags], self._fitted[tags])
-        logits = prior_logits(pairs)
-        logits = logits + np.tensordot(self.model.calibration, calibration_inputs(pairs, logits), 1)
+        logits = calibrated_logits(pairs)
         chances = sigmoid(np.stack([logits, pairs.similarity]) - _penalty(pairs))
         # Some of the excess stays, so that doubted tags keep their order.
         chances -= 0.9 * _doubt(pairs) * np.maximum(chances - SETTINGS.doubted_confidence, 0)
@@ -74,6 +73,12 @@ class Scorer:
         wanted = [tags, *(array[:, -tags.shape[1] :] for array in arrays)]
         order = np.argsort(-wanted[1], axis=1)
         return [pick(array, order) for array in wanted]
+
+
+def calibrated_logits(pairs: Pairs) -> Array:
+    logits = prior_logits(pairs)
+    calibrated: Array = logits + np.tensordot(pairs.model.calibration, calibration_inputs(pairs, logits), 1)
+    return calibrated
 
 
 def prior_logits(pairs: Pairs) -> Array:
