@@ -24,7 +24,7 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
         for problem in conf.problems()
     ]
     if not found:
-        found += _check_paths()
+        found += [*_check_paths(), *_check_advisor()]
     if not all_sources():
         hint = "Add a tagging.py to one of your apps, with a @tagger.register(YourModel) class."
         found.append(checks.Warning("No model is registered for tagging.", hint=hint, id="tagger.W001"))
@@ -56,6 +56,20 @@ def _check_paths() -> Iterator[checks.CheckMessage]:
             yield checks.Warning("Celery has no broker, so no worker hears of saves.", hint, id="tagger.W002")
     if isinstance(options.CACHE_DIR, str | Path) and Path(options.CACHE_DIR).is_file():
         yield checks.Error("TAGGER['CACHE_DIR'] is a file.", "Name a folder.", id="tagger.E002")
+
+
+def _check_advisor() -> Iterator[checks.CheckMessage]:
+    options = conf.get_settings()
+    if options.ADVISOR and not options.has_advisor_server:
+        try:
+            import_string(options.ADVISOR.removeprefix(conf.PYTHON))
+        except ImportError as error:
+            hint = "Name a function from a list of cases to a list of answers."
+            yield checks.Error(f"TAGGER['ADVISOR'] can't be imported: {error}", hint, id="tagger.E002")
+    for source in all_sources() if options.ADVISOR else ():
+        if not (source.overrides("public_questions") or source.overrides("advisor_questions")):
+            hint = "Define public_questions() or advisor_questions() on the source."
+            yield checks.Warning("No question may be sent to the advisor.", hint, source, id="tagger.W003")
 
 
 def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, str]]:

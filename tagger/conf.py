@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -15,6 +16,10 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 
 SHADOW, SUGGEST, AUTOMATIC = MODES = ("shadow", "suggest", "automatic")
+#: Begins the name of an encoder or an advisor that is the host's own code.
+PYTHON = "python:"
+# A model's name may hold an "@". An address with a password or a query could hold a key.
+_ADVISOR = re.compile(r"python:\w+(?:\.\w+)+|(?P<model>\S+?)@https?://[^\s@?#/]+(?:/[^\s?#]*)?")
 
 
 def _option(default: Any, expected: str, accepts: Callable[[Any], bool]) -> Any:
@@ -55,6 +60,25 @@ class Settings:
     SCAN_PER_SWEEP: int = _whole(2_000, 0)
     RETENTION_DAYS: int = _whole(90, 1)
     API_REQUESTS_PER_MINUTE: int = _whole(300, 1)
+    ADVISOR: str | None = _option(
+        None,
+        '"model@https://host/v1", with no key in it, or "python:dotted.path"',
+        lambda value: value == "" or (isinstance(value, str) and _ADVISOR.fullmatch(value) is not None),
+    )
+    ADVISOR_CALLS_PER_DAY: int = _whole(1_000, 0)
+    ADVISOR_PROMPT_TOKENS: int = _whole(3_500, 500)
+    ADVISOR_TIMEOUT: int = _whole(60, 1)
+    ADVISOR_CONCURRENCY: int = _whole(4, 1)
+
+    @property
+    def advisor_name(self) -> str:
+        """The model without its address, or the function. Empty where there is no advisor."""
+        found = _ADVISOR.fullmatch(self.ADVISOR or "")
+        return found["model"] or found[0] if found else ""
+
+    @property
+    def has_advisor_server(self) -> bool:
+        return bool(self.ADVISOR) and self.advisor_name != self.ADVISOR
 
 
 def problems() -> list[str]:
@@ -71,7 +95,8 @@ def problems() -> list[str]:
                 f"TAGGER has no setting {key!r}." + (f" Did you mean {close[0]!r}?" if close else "")
             )
         elif value is not option.default and not option.metadata["accepts"](value):
-            found.append(f"TAGGER[{key!r}] must be {option.metadata['expected']}, not {value!r}.")
+            shown = "" if key == "ADVISOR" else f", not {value!r}"  # it may hold a key
+            found.append(f"TAGGER[{key!r}] must be {option.metadata['expected']}{shown}.")
     if not found and (given.get("SUGGEST_THRESHOLD") or 0) > (given.get("APPLY_THRESHOLD") or 1):
         found.append("TAGGER['SUGGEST_THRESHOLD'] must not exceed TAGGER['APPLY_THRESHOLD'].")
     return found

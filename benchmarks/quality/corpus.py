@@ -105,10 +105,7 @@ class Corpus:
 
     def with_strangers(self, questions: Questions) -> "Corpus":
         """Adds questions to which no tag applies."""
-        joined = Questions(
-            np.concatenate([self.questions.vectors, questions.vectors]),
-            [*self.questions.terms, *questions.terms],
-        )
+        joined = self.questions + questions
         truth = np.pad(self.truth, ((0, len(questions)), (0, 0)))
         return replace(self, questions=joined, truth=truth, readable=np.ones(len(truth), bool))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.quality.corpus import Corpus
-from tagger.ml.scoring import Labels, Model, Scorer, Scores, fit
+from tagger.ml.scoring import Answers, Labels, Model, Scorer, Scores, fit
 from tagger.ml.scoring.arrays import Array, pick, spaced
 from tagger.ml.scoring.network import Prior
 
@@ -22,8 +22,8 @@ def fit_site(site: Corpus, rows: Array, prior: Prior | None = None, labels: Labe
     )
 
 
-def score(model: Model, site: Corpus) -> Scores:
-    return Scorer(model, site.tags, site.tag_vectors).score(site.questions)
+def score(model: Model, site: Corpus, answers: Answers | None = None) -> Scores:
+    return Scorer(model, site.tags, site.tag_vectors).score(site.questions, answers=answers)
 
 
 def measure(corpus: Corpus, label_count: int, prior: Prior | None = None) -> Figures:
@@ -31,9 +31,11 @@ def measure(corpus: Corpus, label_count: int, prior: Prior | None = None) -> Fig
     return figures(fit_site(history, spaced(len(history), label_count), prior), new)
 
 
-def figures(model: Model, new: Corpus) -> Figures:
-    scores, truth, apply_at = score(model, new), new.truth, model.thresholds.apply_at()
-    suggest_at = model.thresholds.suggest_at
+def figures(model: Model, new: Corpus, answers: Answers | None = None) -> Figures:
+    answers = answers if model.trust.level else None
+    scores, truth = score(model, new, answers), new.truth
+    thresholds = model.trust.thresholds if answers else model.thresholds
+    suggest_at, apply_at = thresholds.suggest_at, thresholds.apply_at()
     ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
     confidence = np.where(new.readable[:, None], scores.confidence, np.minimum(scores.confidence, ceiling))
     hit, offered, applied = pick(truth, scores.tags), confidence >= suggest_at, confidence >= apply_at

@@ -22,6 +22,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULE_FILENAME = str(data_dir() / "celery-schedule")
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
+TAGGER = {"ADVISOR": os.environ.get("PLATFORM_ADVISOR")}
+
 INSTALLED_APPS = [
     "questions",
     "tagger",

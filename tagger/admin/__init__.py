@@ -4,6 +4,7 @@ from django.contrib import admin
 
 # Each module adds its routes.
 from tagger.admin import (
+    advisor,  # noqa: F401
     desk,  # noqa: F401
     discovery,  # noqa: F401
     history,  # noqa: F401

@@ -129,7 +129,7 @@ def why(page: Page) -> dict[str, Any]:
     data = valid(PairForm(page.request.GET))
     tag = page.tag(data["tag"])
     reason = explain_pair(page.viewer, data["key"], tag)
-    return {"html": page.fragment("review/why.html", why=reason, tag=tag)}
+    return {"html": page.fragment("review/why.html", why=reason, tag=tag, key=data["key"])}
 
 
 @route(Assignment, "tag-names/", "")

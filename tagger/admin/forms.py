@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page
+from tagger.conf import get_settings
 from tagger.ledger.rules import SUGGESTED
 from tagger.ledger.vocabulary import OPTIONS, VocabularyTag
 from tagger.models import TagProfile
@@ -205,11 +206,20 @@ class RunForm(PageForm):
         required=False,
         help_text=_("With commas, or one a line. The run then touches no other tag."),
     )
+    ask = forms.IntegerField(
+        label=_("Questions for the advisor"),
+        required=False,
+        min_value=0,
+        max_value=1_000_000,
+        help_text=_("It is asked about this many of the most doubtful. A dry run states the cost."),
+    )
 
     def __init__(self, page: Page, *args: Any, **kwargs: Any) -> None:
         super().__init__(page, *args, **kwargs)
         if not page.source.time_field:
             del self.fields["since"], self.fields["until"]
+        if not get_settings().ADVISOR:
+            del self.fields["ask"]
 
     def clean_having(self) -> VocabularyTag | None:
         return self.find(self.cleaned_data["having"]) if self.cleaned_data["having"].strip() else None

@@ -11,7 +11,7 @@ from tagger.conf import get_settings
 from tagger.ledger import auto_pause
 from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
 from tagger.models import Overview
-from tagger.queue import outbox
+from tagger.queue import jobs, outbox
 from tagger.review import statistics
 
 #: The guided start is offered until about this share of its questions have been checked.
@@ -20,6 +20,7 @@ FEW_LABELS = 0.8
 
 @route(Overview, "", "view_assignment", tab=_("Overview"), order=10)
 def overview(page: Page) -> HttpResponse:
+    from tagger.advisor import teaching
     from tagger.ml.evaluation.metrics import wilson_interval
     from tagger.review import guided_start
     from tagger.tagging.predictor import live_thresholds, thresholds
@@ -29,7 +30,8 @@ def overview(page: Page) -> HttpResponse:
     status = status_of(page.source, viewer.user)
     checks = auto_pause.measured_precision(page.source, viewer.assignments()).values()
     right, checked = sum(check.right for check in checks), sum(check.checked for check in checks)
-    titles = viewer.titles(failure.key for failure in status.failures)
+    unanswered = status.advisor.failed if status.advisor else []
+    titles = viewer.titles([*(row.key for row in status.failures), *(row.key for row in unanswered)])
     days = statistics.acceptance(viewer)
     judged = sum(day.total for day in days)
     labelled = status.version.labelled if status.version else 0
@@ -54,6 +56,9 @@ def overview(page: Page) -> HttpResponse:
         acceptance=sum(day.accepted for day in days) / judged if judged else None,
         busiest=max(day.total for day in days),
         failures=[(failure, titles.get(failure.key)) for failure in status.failures],
+        advisor_failures=[(row, titles[row.key]) for row in unanswered if row.key in titles],
+        teaching=status.advisor and jobs.pending(page.source, jobs.TEACH),
+        lesson=teaching.QUESTIONS,
         paused=[tag for tag in page.vocabulary.tags if tag.paused],
     )
 

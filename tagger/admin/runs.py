@@ -32,6 +32,7 @@ def start(
     tags: Sequence[VocabularyTag] = (),
     untagged: bool = False,
     topic: Iterable[str] = (),
+    ask: int | None = 0,
 ) -> HttpResponse:
     from tagger.runs.lifecycle import start_retag
 
@@ -46,6 +47,7 @@ def start(
         user=page.request.user,
         scope=scope or everything,
         topic=topic,
+        ask=ask or 0,
     )
     return page.redirect("run", started.pk)
 
@@ -55,7 +57,9 @@ def runs(page: Page) -> HttpResponse:
     request = page.request
     form = RunForm(page, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        options = {name: form.cleaned_data[name] for name in ("tags", "untagged")}
+        options = {
+            name: form.cleaned_data[name] for name in ("tags", "untagged", "ask") if name in form.fields
+        }
         return start(page, form.questions(), form.in_words(), dry_run="real" not in request.POST, **options)
     paged = Paginator(page.viewer.runs().order_by("-pk"), RUNS_PER_PAGE).get_page(request.GET.get("p"))
     rows = [(each, _tag_names(page, each), page.viewer.may_count(each)) for each in paged]
@@ -134,6 +138,7 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
         "run": run,
         "tag_names": _tag_names(page, run),
         "report": report,
+        "asking": run.ask and reports.asking_in_words(run),
         "time_left": report.seconds_left is not None and str(timedelta(seconds=round(report.seconds_left))),
         "totals": [(label, report.totals[kind]) for kind, label in moves.items()],
         "rows": [

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from tagger.admin import runs
 from tagger.admin.pages import Page, route
 from tagger.ledger.decisions import Refused, ensure_writable
-from tagger.models import Job, ModelVersion, Overview
+from tagger.models import ModelVersion, Overview
 from tagger.queue import jobs
 from tagger.review.cards import question_cards
 from tagger.views.protocol import answers_json, parse_json
@@ -63,7 +63,7 @@ def start_state(page: Page) -> HttpResponse:
     from tagger.review.guided_start import Forecast, forecast
 
     memory = page.request.session.get(_memory(page))
-    job = Job.objects.of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first()
+    job = jobs.pending(page.source, jobs.TRAIN)
     if job or not memory:
         return HttpResponse(page.fragment("start/state.html", job=job))
     before, after, tags = Forecast(*memory["before"]), forecast(page.viewer), page.vocabulary.by_id

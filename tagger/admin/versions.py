@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page, route
-from tagger.models import Job, ModelVersion
+from tagger.models import ModelVersion
 from tagger.queue import jobs
 from tagger.training.versions import activate, release
 
@@ -52,5 +52,5 @@ def _state(page: Page) -> dict[str, Any]:
     return {
         "versions": found,
         "live": next((version for version in found if version.live), None),
-        "job": Job.objects.of(page.source).filter(kind=jobs.TRAIN, requested_at__isnull=False).first(),
+        "job": jobs.pending(page.source, jobs.TRAIN),
     }

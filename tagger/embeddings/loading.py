@@ -13,7 +13,7 @@ import numpy as np
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from tagger.conf import get_settings
+from tagger.conf import PYTHON, get_settings
 from tagger.embeddings.store import load_arrays
 from tagger.ml import encoders
 from tagger.ml.encoders import Encoded, Encoder, EncoderError, EncoderSpec, NotCompiled
@@ -24,7 +24,7 @@ from tagger.models import EncoderRecord
 from tagger.sources import Source
 from tagger.sources.texts import site_languages
 
-HOST, PYTHON, WORD_VECTORS = "host:", "python:", "word-vectors:"
+HOST, WORD_VECTORS = "host:", "word-vectors:"
 
 #: How many processes on this machine encode at once. A Celery worker sets it to its concurrency.
 processes = 1

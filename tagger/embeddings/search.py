@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from tagger import sql
 from tagger.embeddings.index import indexed_expression
 from tagger.embeddings.loading import configured_encoder
 from tagger.ledger.visibility import Viewer
-from tagger.models import EncoderRecord, ModelVersion, QuestionRecord
+from tagger.models import EncoderRecord, ModelVersion, QuestionRecord, QuestionVector
 from tagger.sources import Source
 
 #: The index compares one bit a dimension, so it finds this many, and their vectors decide.
@@ -39,6 +39,12 @@ def serving_encoder_id(source: Source) -> int | None:
         return version.encoder_id
     records = EncoderRecord.objects.using(source.db).filter(**configured_encoder(source)._asdict())
     return records.values_list("pk", flat=True).last()
+
+
+def with_vectors(records: QuerySet[QuestionRecord], encoder_id: int) -> QuerySet[QuestionRecord]:
+    """Those whose text is stored as a readable vector, and so needs no encoding."""
+    stored = QuestionVector.objects.filter(encoder=encoder_id, digest=OuterRef("digest"), readable=True)
+    return records.filter(Exists(stored))
 
 
 def nearest(

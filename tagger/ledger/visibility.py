@@ -148,3 +148,13 @@ class Viewer:
             return key.isprintable() and str(self.source.pks([key])[0]) == key
         except ValidationError:
             return False
+
+
+class AdvisorViewer(Viewer):
+    """What may be sent to the advisor."""
+
+    _is_unrestricted = False
+
+    @cached_property
+    def _allowed(self) -> QuerySet[Any]:
+        return self.source.advisor_questions().using(self.source.db)

@@ -77,12 +77,15 @@ class Vocabulary:
         if isinstance(tag, VocabularyTag | TagProfile):
             found = self.by_key.get(tag.key)
         elif isinstance(tag, str):
-            found = self._by_name.get(tag) or self._by_name.get(name_key(tag))
+            found = self.named(tag)
         else:
             found = self.by_key.get(str(tag.pk if isinstance(tag, Model) else tag))
         if found is None:
             raise LookupError(f"The vocabulary has no tag {str(tag)!r}.")
         return found
+
+    def named(self, name: object) -> VocabularyTag | None:
+        return self._by_name.get(name) or self._by_name.get(name_key(name)) if isinstance(name, str) else None
 
     @cached_property
     def _by_name(self) -> dict[str, VocabularyTag]:

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import ProgrammingError
@@ -19,6 +19,9 @@ from tagger.files import FileError
 from tagger.ledger.decisions import Refused
 from tagger.ml.encoders import EncoderError
 from tagger.sources import Source, get_source, sources_of
+
+if TYPE_CHECKING:
+    from tagger.advisor.consultation import Tally
 
 # What a shell reports for a program that SIGPIPE ended.
 BROKEN_PIPE_STATUS = 141
@@ -88,6 +91,16 @@ class SourceCommand(PipedCommand):
         finally:
             for bar in bars:
                 bar.close()
+
+    def report_asking(self, tally: Tally) -> None:
+        """Call it last: it fails the command if the advisor gave nothing but faults."""
+        if self.verbosity:
+            counts = f"{tally.answered} new answers, {tally.declined} declined, {tally.failed} failed"
+            self.stderr.write(f"Advisor: {counts}, {tally.tokens} tokens.", style_func=str)
+        if tally.error and not tally.answered:
+            raise CommandError(printable(tally.error, 500))
+        if tally.failed or tally.is_stopped:
+            self.stderr.write(printable(tally.error, 500))
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         cells = [list(header), *([printable(cell) for cell in row] for row in rows)]

@@ -1,5 +1,6 @@
 """The tagger's side tables. They live in the database of the model that is tagged."""
 
+from tagger.models.advisor import Advice, AdvisorUsage, SystemPrompt, TagDraft
 from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
 from tagger.models.ledger import Assignment, Decision, QuestionRecord, State
 from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
@@ -9,6 +10,8 @@ from tagger.models.tags import TagProfile
 from tagger.models.vectors import EncoderRecord, ModelVersion, QuestionVector, TagVector
 
 __all__ = [
+    "Advice",
+    "AdvisorUsage",
     "Assignment",
     "Decision",
     "EncoderRecord",
@@ -29,6 +32,8 @@ __all__ = [
     "SourceState",
     "State",
     "Submission",
+    "SystemPrompt",
+    "TagDraft",
     "TagFinding",
     "TagProfile",
     "TagVector",

@@ -36,6 +36,8 @@ class Topic(models.Model):
     tag = models.ForeignKey(TagProfile, models.SET_NULL, "topics", null=True)
     #: How much of it the site's tags cover, from 0 to 1.
     coverage = models.FloatField()
+    #: The advisor's name and description for it, as a `drafting.Draft`.
+    draft = models.JSONField(null=True)
     #: Its place in the search that found it. Null once a later search has run.
     rank = models.IntegerField(null=True)
     decided_by = models.TextField(_("decided by"), blank=True)

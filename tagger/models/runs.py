@@ -21,7 +21,7 @@ class Run(models.Model):
         UNDO = "undo", _("Undo")
 
     class Status(models.TextChoices):
-        PREPARING = "preparing", _("Training first")
+        PREPARING = "preparing", _("Preparing")
         RUNNING = "running", _("Running")
         CANCELLED = "cancelled", _("Cancelled")
         FINISHED = "finished", _("Finished")
@@ -43,6 +43,9 @@ class Run(models.Model):
     undoes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="undone_by")
     #: The dry run that this one does for real.
     repeats = models.OneToOneField("self", models.SET_NULL, null=True, related_name="repeated_by")
+    #: How many of its most doubtful questions go to the advisor first, and the calls and tokens of that.
+    ask = models.IntegerField(db_default=0, default=0)
+    asked = models.JSONField(null=True)
     total = models.IntegerField(_("questions"), default=0)
     started_by = models.TextField(_("started by"), blank=True)
     created_at = models.DateTimeField(_("started at"), default=timezone.now)

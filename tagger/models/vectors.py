@@ -108,6 +108,10 @@ class ModelVersion(models.Model):
     questions = models.IntegerField(_("questions"))
     labelled = models.IntegerField(_("labelled questions"))
     newest_tag = models.IntegerField()
+    #: The advisor whose answers it read, how many there were, and what it made of them.
+    advisor = models.TextField(db_default="")
+    answers = models.IntegerField(db_default=0)
+    trust = models.JSONField(null=True)
     #: When its labels were read.
     created_at = models.DateTimeField(_("trained at"))
 

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 TRAIN, CLEANUP, INDEX = "train", "tidy", "index"
 TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"
+ASK, TEACH, DRAFT, NAME_TOPICS = "advisor", "teaching", "drafts", "topic-names"
 WAIT_AFTER_FAILURE, WAIT_AFTER_DEATHS = timedelta(seconds=60), timedelta(days=1)
 SERVE_EVERY_SECONDS, RENEW_EVERY_SECONDS = 0.1, 2
 

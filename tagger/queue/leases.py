@@ -27,14 +27,14 @@ def due(rows: QuerySet[Row]) -> QuerySet[Row]:
     return rows.filter(due_at__lte=Now())
 
 
-def claim(rows: QuerySet[Row], limit: int = 1) -> list[Row]:
+def claim(rows: QuerySet[Row], limit: int = 1, lease: timedelta = LEASE) -> list[Row]:
     """The first that are due and free. Each one's `attempts` is that from before this claim."""
     with transaction.atomic(using=rows.db):
         claimed = list(due(rows).select_for_update(skip_locked=True, of=["self"])[:limit])
         if claimed:
             # A lease grows with each try, so that a row which kills its workers does so ever more rarely.
             length = ExpressionWrapper(
-                Least(F("attempts") + 1, LONGEST_WAIT // LEASE) * Value(LEASE), DurationField()
+                Least(F("attempts") + 1, max(LONGEST_WAIT // lease, 1)) * Value(lease), DurationField()
             )
             _update(claimed, due_at=Now() + length, attempts=F("attempts") + 1)
     return claimed
@@ -54,9 +54,12 @@ def release(row: Leased, *, wait: timedelta = timedelta(0), error: str = "", **f
 
 
 def describe(error: BaseException) -> str:
-    """An error as text that a column can hold."""
-    text = f"{type(error).__name__}: {error}"[:1000]
-    return text.replace("\0", "").encode(errors="replace").decode().strip()
+    return storable(f"{type(error).__name__}: {error}")
+
+
+def storable(text: str) -> str:
+    """An error's text as a column can hold it."""
+    return text[:1000].replace("\0", "").encode(errors="replace").decode().strip()
 
 
 def _update(rows: list[Row], **fields: Any) -> None:

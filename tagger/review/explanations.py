@@ -37,7 +37,7 @@ from tagger.ml.scoring import WordWeight
 from tagger.ml.scoring.lexicon import is_named
 from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
 from tagger.ml.text.words import words
-from tagger.models import OutboxEntry, TagProfile
+from tagger.models import Advice, OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
 from tagger.tagging.drafts import read_only_predictor
 from tagger.tagging.predictor import Predictor, TagScore, live_thresholds, scoring_tags, thresholds
@@ -54,6 +54,16 @@ class Span(NamedTuple):
     text: str
     #: From -1, against the tag, to 1.
     weight: float = 0
+
+
+class AdvisorVerdict(NamedTuple):
+    #: What became of the question, in words, where there is no answer.
+    status: str
+    was_sent: bool
+    #: Its probability for the tag: 0 where it left the tag out, and None where it had no say.
+    probability: float | None = None
+    #: Today's confidence without the answer. None where the answer has no weight.
+    confidence_without: float | None = None
 
 
 @dataclass
@@ -78,6 +88,8 @@ class Explanation:
     negative_keywords: list[str] = field(default_factory=list)
     #: The most similar questions that people gave this tag.
     neighbours: list[Neighbour] = field(default_factory=list)
+    #: None where the advisor was never asked about this text.
+    advisor: AdvisorVerdict | None = None
     #: Why the live evidence is missing.
     error: str = ""
 
@@ -94,7 +106,7 @@ class Explanation:
 
     @property
     def decider(self) -> str:
-        """Which settled the threshold: "similarity", or "supervised" where that alone would differ.
+        """Which settled the threshold: "similarity", "supervised" or "advisor".
 
         Empty where no threshold settled it, as for a person's tag.
         """
@@ -103,6 +115,9 @@ class Explanation:
         if self.confidence is None or self.similarity_confidence is None:
             return ""
         passed = [at for at in (self.suggest_at, self.apply_at) if self.confidence >= at]
+        without = self.advisor and self.advisor.confidence_without
+        if without is not None and (without >= self.suggest_at) + (without >= self.apply_at) != len(passed):
+            return "advisor"
         if not passed:
             return "supervised" if self.similarity_confidence >= self.suggest_at else "similarity"
         return "similarity" if self.similarity_confidence >= passed[-1] else "supervised"
@@ -124,6 +139,11 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
         tag.label, assignment, *thresholds(live_thresholds(source), tag), [Span(title)], [Span(body)]
     )
     score = None
+    if row := text and advice_on(source, key, text):
+        status = (
+            "" if row.state == Advice.State.ANSWERED else f"{row.get_state_display()} {row.error}".strip()
+        )
+        result.advisor = AdvisorVerdict(status, row.asked_at is not None)
     try:
         score = _weigh(result, viewer, key, text, tag) if text else None
     except EncoderError as error:
@@ -142,6 +162,12 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     return result
 
 
+def advice_on(source: Source, key: str, text: Text) -> Advice | None:
+    """The answer to this text, or else what became of asking about this question."""
+    rows = Advice.objects.current(source).filter(digest=text.digest).order_by("asked_at")
+    return rows.filter(state=Advice.State.ANSWERED).last() or rows.filter(key=key).first()
+
+
 def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: VocabularyTag) -> TagScore | None:
     """Fill in the live model's evidence."""
     predictor = read_only_predictor(viewer.source)
@@ -151,7 +177,16 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
     result.keywords = list(filter(is_in_text, dict.fromkeys((*tag.names, *tag.keywords))))
     result.negative_keywords = list(filter(is_in_text, tag.negative_keywords))
     result.neighbours = _examples(viewer, predictor, embedding, key, tag)
-    (prediction,) = predictor.predict([embedding], only={tag.key}, top=1)
+    (answer,) = predictor.stored_answers([text])
+    alone, prediction = predictor.predict([embedding] * 2, only={tag.key}, top=1, answers=[None, answer])
+    if answer and result.advisor and tag.id <= answer.newest_tag:
+        is_heeded = predictor.model.trust.level and alone.scores
+        result.advisor = result.advisor._replace(
+            probability=answer.chances.get(tag.id, 0),
+            confidence_without=alone.scores[0].figures[0] if is_heeded else None,
+        )
+    if answer and predictor.model.trust.level:
+        result.suggest_at, result.apply_at = thresholds(predictor.model.trust.thresholds, tag)
     for score in prediction.scores:
         related = related_words(predictor.embedder, tag, title, body) if embedding.readable else []
         weighed = predictor.scorer.word_weights(title, body, predictor.tags.index(score.tag))

@@ -6,15 +6,14 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef
 
 from tagger.embeddings import store
 from tagger.embeddings.embedder import as_questions
+from tagger.embeddings.search import with_vectors
 from tagger.embeddings.store import Embedding
 from tagger.ledger.rules import APPLIED
 from tagger.ledger.visibility import Viewer
 from tagger.ml import scoring
-from tagger.models import QuestionVector
 from tagger.tagging.predictor import Predictor, get_predictor, thresholds
 from tagger.tagging.tag_questions import tag_questions
 
@@ -58,9 +57,7 @@ def forecast(viewer: Viewer) -> Forecast:
 def _sample(viewer: Viewer, predictor: Predictor) -> dict[str, Embedding]:
     """Only stored vectors, since a request has no time to encode. Digests are in no order, which is fair."""
     encoder = predictor.embedder.record_id or 0
-    stored = QuestionVector.objects.filter(encoder=encoder, digest=OuterRef("digest"), readable=True)
-    digests = dict(
-        viewer.records().filter(Exists(stored)).order_by("digest").values_list("key", "digest")[:SAMPLE]
-    )
+    stored = with_vectors(viewer.records(), encoder)
+    digests = dict(stored.order_by("digest").values_list("key", "digest")[:SAMPLE])
     found = store.read_questions(viewer.source.db, encoder, [digest or 0 for digest in digests.values()])
     return {key: found[digest] for key, digest in digests.items() if digest in found}

@@ -7,14 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef
 
-from tagger.embeddings.search import nearest
+from tagger.embeddings.search import nearest, with_vectors
 from tagger.ledger.rules import APPLIED, BLANK, SUGGESTED
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import Vocabulary, VocabularyTag
 from tagger.ml import scoring
-from tagger.models import QuestionVector
 from tagger.tagging.drafts import read_only_predictor
 from tagger.tagging.predictor import Predictor, scoring_tags
 from tagger.tagging.tag_questions import tag_questions
@@ -84,9 +82,7 @@ def _likeliest(viewer: Viewer, predictor: Predictor, tag: VocabularyTag) -> list
     encoder_id = predictor.embedder.record_id
     if not encoder_id:
         return []
-    stored = viewer.records().filter(
-        Exists(QuestionVector.objects.filter(encoder=encoder_id, digest=OuterRef("digest")))
-    )
+    stored = with_vectors(viewer.records(), encoder_id)
     everything = list(stored.values_list("key", flat=True)[: QUESTIONS_CHECKED + 1])
     if len(everything) <= QUESTIONS_CHECKED:
         return everything

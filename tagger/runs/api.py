@@ -20,6 +20,7 @@ def retag(
     untagged: bool = False,
     tags: Iterable[object] | None = None,
     dry_run: bool = False,
+    ask: int = 0,
     inline: bool = False,
     user: Any = None,
 ) -> Run:
@@ -27,7 +28,14 @@ def retag(
     if source is None and questions is not None:
         source = questions.model
     run = lifecycle.start_retag(
-        source, questions=questions, untagged=untagged, tags=tags, dry_run=dry_run, user=user, wake=not inline
+        source,
+        questions=questions,
+        untagged=untagged,
+        tags=tags,
+        dry_run=dry_run,
+        ask=ask,
+        user=user,
+        wake=not inline,
     )
     if inline:
         batches.run_inline(run)

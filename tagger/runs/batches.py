@@ -26,10 +26,10 @@ from tagger.queue import leases, outbox
 from tagger.queue.jobs import on_own_connections
 from tagger.queue.wake import RUN, wake_worker
 from tagger.runs import lifecycle
+from tagger.runs.preparing import prepare
 from tagger.runs.reports import progress_of
 from tagger.runs.steps import perform
 from tagger.sources import Source, get_source
-from tagger.training.trainer import train
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,12 @@ def finish_if_small(run: Run) -> Run:
     return run
 
 
-def run_inline(run: Run, progress: Progress | None = None, preparing: Progress | None = None) -> None:
+def run_inline(
+    run: Run,
+    progress: Progress | None = None,
+    embedding: Progress | None = None,
+    asking: Progress | None = None,
+) -> None:
     """Do a run in this process, on all of its cores. An interrupted run is cancelled, and can be resumed."""
     source = get_source(run.source)
 
@@ -82,8 +87,13 @@ def run_inline(run: Run, progress: Progress | None = None, preparing: Progress |
 
     try:
         if run.status == Run.Status.PREPARING:
-            train(source, progress=preparing)
-            lifecycle.release_prepared(source, wake=False)
+            prepare(
+                source,
+                Run.objects.of(source).filter(pk=run.pk),
+                wake=False,
+                embedding=embedding,
+                asking=asking,
+            )
         if progress:
             progress(0, run.total)
         # While one thread waits for the database, another encodes or scores.

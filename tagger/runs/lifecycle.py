@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from tagger import sql
+from tagger.advisor.backends import get_backend
 from tagger.ledger.decisions import Refused, ensure_writable, name_of
 from tagger.ledger.questions import has_tags
 from tagger.ledger.vocabulary import get_vocabulary
@@ -35,6 +36,7 @@ def start_retag(
     untagged: bool = False,
     tags: Iterable[object] | None = None,
     dry_run: bool = False,
+    ask: int = 0,
     user: Any = None,
     scope: str = "",
     topic: Iterable[str] = (),
@@ -42,8 +44,11 @@ def start_retag(
 ) -> Run:
     """Queue a run over `questions`, or over all. With `tags`, it touches no other tag.
 
-    `topic` has the keys of a topic's questions, which get those tags whatever their scores.
+    `topic` has the keys of a topic's questions, which get those tags whatever their scores. The advisor is
+    asked about the `ask` most doubtful questions first.
     """
+    if ask:
+        get_backend()  # refuses where there is none
     source = get_source(source)
     chosen = source.questions()
     if questions is not None:
@@ -57,6 +62,7 @@ def start_retag(
             source,
             Run.Kind.DRY_RUN if dry_run else Run.Kind.RETAG,
             user,
+            ask=ask,
             scope=", ".join(words + [_("untagged only")] * untagged),
             tags=None if tags is None else [vocabulary.find(tag).id for tag in tags],
         )
@@ -75,7 +81,9 @@ def repeat(run: Run, user: Any = None) -> Run:
         lock_name(source.db, f"repeat {run.pk}")
         if real := Run.objects.of(source).filter(repeats=run.pk).first():
             return real
-        real = _create(source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags, repeats_id=run.pk)
+        real = _create(
+            source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags, ask=run.ask, repeats_id=run.pk
+        )
         _add_batches(real, "batches_repeated", [run.pk])
         return _launch(source, real, wake=True)
 
@@ -171,8 +179,9 @@ def resume(run: Run, *, wake: bool = True) -> None:
 
 
 def release_prepared(source: Source, *, wake: bool = True) -> None:
-    """Start the runs that were waiting for a model."""
-    if Run.objects.of(source).filter(status=Run.Status.PREPARING).update(status=Run.Status.RUNNING):
+    """Start the runs that were waiting for a model, unless they wait for the advisor too."""
+    ready = Run.objects.of(source).filter(Q(ask=0) | Q(asked__isnull=False), status=Run.Status.PREPARING)
+    if ready.update(status=Run.Status.RUNNING):
         finish_done(source)
         if wake:
             wake_workers(source)
@@ -238,15 +247,13 @@ def _add_batches(run: Run, name: str, params: list[Any], **parts: str) -> None:
 
 
 def _launch(source: Source, run: Run, wake: bool) -> Run:
-    # One run scores with one model, so any training that is due comes first.
     begun = run.all_batches.filter(finished_at__isnull=False).exists()
-    train_first = (
-        run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN) and run.total and not begun and training_due(source)
-    )
-    run.status = Run.Status.PREPARING if train_first else Run.Status.RUNNING
+    is_to_score = run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN) and run.total and not begun
+    must_prepare = is_to_score and ((run.ask and run.asked is None) or training_due(source))
+    run.status = Run.Status.PREPARING if must_prepare else Run.Status.RUNNING
     run.save(using=source.db, update_fields=["status", "total"])
     finish_done(source)
-    if wake and train_first:
+    if wake and must_prepare:
         jobs.request(source, jobs.TRAIN, if_idle=True)
     elif wake:
         wake_workers(source)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Count
+from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
 
 from tagger.ledger.rules import ACCEPTED, BLANK, GIVEN, LINKED, REJECTED, SUGGESTED, AssignmentState
@@ -105,6 +106,20 @@ def headings(run: Run, report: Report) -> dict[str, Any]:
     verdicts: dict[str, list[str]] = {Run.Kind.ACCEPT: [ACCEPTED], Run.Kind.REJECT: [REJECTED]}
     usual = verdicts.get(run.kind, [ADDED, WITHDRAWN, NEWLY_SUGGESTED])
     return {kind: name for kind, name in names.items() if kind in usual or report.totals[kind]}
+
+
+def asking_in_words(run: Run) -> str:
+    if run.asked is None:
+        text = _("The advisor's part, on up to %(most)d questions, comes first.")
+    elif run.kind == Run.Kind.DRY_RUN:
+        text = _(
+            "A real run would make %(calls)d calls to the advisor, of about %(tokens)s tokens in all, and "
+            "%(left)d calls are left today. None was made, so the counts are without its answers."
+        )
+    else:
+        text = _("The advisor answered %(calls)d questions, for %(tokens)s tokens. %(note)s")
+    asked = {"most": run.ask, "left": 0, "tokens": 0, **(run.asked or {})}
+    return (text % (asked | {"tokens": number_format(asked["tokens"], force_grouping=True)})).strip()
 
 
 def progress_of(run: Run) -> Report:

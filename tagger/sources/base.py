@@ -71,6 +71,10 @@ class Source:
         """The questions whose text any signed-in user may see."""
         return self.get_queryset().none()
 
+    def advisor_questions(self) -> QuerySet[Any]:
+        """The questions whose text may be sent to the advisor."""
+        return self.public_questions()
+
     def visible_to(self, user: Any) -> QuerySet[Any]:
         """The questions that `user` may see, and with the tagger's permissions review."""
         return self.get_queryset() if self._may_view_model(user) else self.public_questions()

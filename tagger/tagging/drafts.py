@@ -35,7 +35,8 @@ def suggest(title: str, body: str = "", *, source: SourceRef = None, top: int = 
 
 def suggest_many(texts: Sequence[Text], *, source: SourceRef = None, top: int = 0) -> list[list[Suggestion]]:
     predictor = read_only_predictor(get_source(source))
-    predictions = predictor.predict(predictor.embedder.embed(texts, persist=False), top=top)
+    embeddings = predictor.embedder.embed(texts, persist=False)
+    predictions = predictor.predict(embeddings, top=top, answers=predictor.stored_answers(texts))
     return [suggestions_in(prediction, predictor.source) for prediction in predictions]
 
 
@@ -69,8 +70,8 @@ class DraftHelp(NamedTuple):
 def advise(viewer: Viewer, title: str, body: str, *, key: str = "") -> DraftHelp:
     """`key` names the question that is being edited, whose decisions count if the viewer may see it."""
     predictor = read_only_predictor(viewer.source)
-    (embedding,) = predictor.embedder.embed([Text.of(title, body)], persist=False)
-    (prediction,) = predictor.predict([embedding])
+    (embedding,) = predictor.embedder.embed(texts := [Text.of(title, body)], persist=False)
+    (prediction,) = predictor.predict([embedding], answers=predictor.stored_answers(texts))
     similar = _resembling(viewer, predictor, embedding, SIMILAR_SHOWN, key)
     question = Ledger(viewer.source, [key], lock=False).questions[key] if viewer.visible([key]) else None
     return DraftHelp(suggestions_in(prediction, viewer.source, question), similar)

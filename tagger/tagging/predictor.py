@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,7 +23,8 @@ from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, NotCompiled
 from tagger.ml.encoders.base import Vectors
 from tagger.models import ModelVersion, QuestionRecord, TagProfile
-from tagger.sources import Source
+from tagger.sources import Source, Text
+from tagger.tagging.answers import Answer, for_scorer, read_answers
 
 logger = logging.getLogger(__name__)
 
@@ -109,49 +110,76 @@ class Predictor:
         tags = scoring_tags(self.tags)
         return scoring.Scorer(self.model, tags, _PhrasesOnDemand(self.embedder, tags))
 
+    def stored_answers(self, texts: Collection[Text]) -> list[Answer | None]:
+        found = read_answers(self.source, [text.digest for text in texts]) if get_settings().ADVISOR else {}
+        return [found.get(text.digest) for text in texts]
+
     def predict(
-        self, embeddings: Sequence[Embedding], *, only: Collection[str] | None = None, top: int = 0
+        self,
+        embeddings: Sequence[Embedding],
+        *,
+        only: Collection[str] | None = None,
+        top: int = 0,
+        answers: Sequence[Answer | None] = (),
     ) -> list[Prediction]:
         """Score the tags that reach a threshold, and the `top` best in any case. `only` holds tag keys."""
+        heeded = {row: answer for row, answer in enumerate(answers) if answer and self.model.trust.level}
         predictions = [Prediction([], _problem(embedding)) for embedding in embeddings]
-        rows = [row for row, embedding in enumerate(embeddings) if embedding.vector]
         chosen = None if only is None else [i for i, tag in enumerate(self.tags) if tag.key in only]
-        if not rows or not self.tags or chosen == []:
-            return predictions
-        scores = self.scorer.score(as_questions([embeddings[row] for row in rows]), chosen)
-        readable = np.array([embeddings[row].readable for row in rows])
-        confidence, level = self._decide(scores, readable)
+        for is_advised in (False, True):
+            rows = [r for r, each in enumerate(embeddings) if each.vector and (r in heeded) == is_advised]
+            if rows and self.tags and chosen != []:
+                said = for_scorer([heeded[row] for row in rows], self.tags) if is_advised else None
+                found = self._predict([embeddings[row] for row in rows], chosen, top, said)
+                for row, prediction in zip(rows, found, strict=True):
+                    predictions[row] = prediction
+        return predictions
+
+    def _predict(
+        self, embeddings: list[Embedding], chosen: list[int] | None, top: int, answers: scoring.Answers | None
+    ) -> list[Prediction]:
+        scores = self.scorer.score(as_questions(embeddings), chosen, answers)
+        readable = np.array([embedding.readable for embedding in embeddings])
+        confidence, level = self._decide(scores, readable, answers)
         shown = np.nonzero((level > 0) | (np.arange(level.shape[1]) < top))
         evidence = (scores.similarity_confidence, scores.cosine, scores.word_share, scores.neighbour_vote)
         figures = (
             np.column_stack([column[shown] for column in (confidence, *evidence)]).astype(float).round(4)
         )
         priorities = (scoring.teaching_value(scores) * readable).astype(float).round(3).tolist()
-        for row, priority in zip(rows, priorities, strict=True):
-            predictions[row] = Prediction([], predictions[row].problem, priority)
+        predictions = [Prediction([], _problem(e), p) for e, p in zip(embeddings, priorities, strict=True)]
         tags = self.tags
         columns = (shown[0], scores.tags[shown], _STATES[level[shown]], figures)
         for row, tag, state, numbers in zip(*(column.tolist() for column in columns), strict=True):
-            predictions[rows[row]].scores.append(TagScore(tags[tag], state, numbers))
+            predictions[row].scores.append(TagScore(tags[tag], state, numbers))
         for row in np.flatnonzero(~readable).tolist():
-            predictions[rows[row]].scores.sort(key=lambda score: -score.figures[0])
+            predictions[row].scores.sort(key=lambda score: -score.figures[0])
         return predictions
 
     def _decide(
-        self, scores: scoring.Scores, readable: NDArray[np.bool_]
+        self, scores: scoring.Scores, readable: NDArray[np.bool_], answers: scoring.Answers | None
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each pair's confidence, and how many of its two thresholds that reaches."""
-        suggest_at, apply_at, automatic = (column[scores.tags] for column in self._thresholds)
+        by_tag = self._answered_thresholds if answers else self._thresholds
+        suggest_at, apply_at, automatic = (column[scores.tags] for column in by_tag)
         confidence = scores.confidence.astype(float).round(4)
         if not readable.all():
             # The encoder can't read these texts, so only a tag that they name may be suggested.
             ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
-            confidence = np.where(readable[:, None], confidence, np.minimum(confidence, ceiling))
+            is_read = readable[:, None] | (answers.look_up(scores.tags) > 0 if answers else False)
+            confidence = np.where(is_read, confidence, np.minimum(confidence, ceiling))
         return confidence, (confidence >= suggest_at).astype(np.int8) + ((confidence >= apply_at) & automatic)
 
     @cached_property
     def _thresholds(self) -> tuple[NDArray[Any], ...]:
-        suggest_at, apply_at = np.array([thresholds(self.model.thresholds, tag) for tag in self.tags]).T
+        return self._by_tag(self.model.thresholds)
+
+    @cached_property
+    def _answered_thresholds(self) -> tuple[NDArray[Any], ...]:
+        return self._by_tag(self.model.trust.thresholds)
+
+    def _by_tag(self, site: scoring.Thresholds) -> tuple[NDArray[Any], ...]:
+        suggest_at, apply_at = np.array([thresholds(site, tag) for tag in self.tags]).T
         automatic = [
             self.may_apply and t.mode == TagProfile.Mode.AUTOMATIC and not t.paused for t in self.tags
         ]
@@ -182,7 +210,8 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
     )
     may_apply = calibrated and source.effective_mode == AUTOMATIC
     # Ids restart with a test's database, so the time and the encoder's identity are part of the key.
-    model_key = (version.pk, version.created_at) if version else (embedder.encoder.identity, vocabulary)
+    fitted = (version.pk, version.created_at) if version else (embedder.encoder.identity, vocabulary)
+    model_key = fitted, get_settings().advisor_name
     key = (model_key, vocabulary, embedder.record_id, type(embedder.encoder), may_apply, get_settings())
     with _building:
         old_key, predictor = _predictors.get(source.name, ((None,), None))
@@ -240,7 +269,9 @@ def configured_embedder(
 
 def load_model(version: ModelVersion) -> scoring.Model:
     stored = ModelVersion.objects.using(version._state.db).values_list("arrays", flat=True)
-    return scoring.Model.from_arrays(load_arrays(stored.get(pk=version.pk)))
+    model = scoring.Model.from_arrays(load_arrays(stored.get(pk=version.pk)))
+    # What it measured of one advisor says nothing about another.
+    return model if version.advisor == get_settings().advisor_name else replace(model, trust=scoring.Trust())
 
 
 def _untrained(vocabulary: Vocabulary, embedder: Embedder, persist: bool) -> scoring.Model:

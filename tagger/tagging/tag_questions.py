@@ -27,6 +27,8 @@ class Outcome:
     failed: dict[str, Exception] = field(default_factory=dict)
     #: Left as they were, for the caller to queue again.
     edited: list[str] = field(default_factory=list)
+    #: The digests of the questions that are new, or have been edited since they were last seen.
+    new_texts: dict[str, int] = field(default_factory=dict)
 
 
 def tag_questions(
@@ -54,7 +56,8 @@ def tag_questions(
     due = {key: text for key, text in texts.found.items() if scored.get(key) != text.digest}
     tag_keys = None if only is None else {tag.key for tag in predictor.tags if tag.id in only}
     embeddings = predictor.embedder.embed(list(due.values()), tick=tick)
-    predictions = dict(zip(due, predictor.predict(embeddings, only=tag_keys), strict=True))
+    answers = predictor.stored_answers(due.values())
+    predictions = dict(zip(due, predictor.predict(embeddings, only=tag_keys, answers=answers), strict=True))
     for key, embedding in zip(due, embeddings, strict=True):
         if embedding.error:
             outcome.failed[key] = embedding.error
@@ -64,8 +67,10 @@ def tag_questions(
         ledger = Ledger(source, keys, lock=write)
         for key, prediction in predictions.items():
             question = ledger.questions[key]
-            before = dict(question.assignments)
+            before, was_scored = dict(question.assignments), question.scored_digest == due[key].digest
             _apply(predictor, ledger, question, prediction, due[key].digest, only)
+            if not (was_scored or question.archived or prediction.problem == QuestionRecord.Problem.EMPTY):
+                outcome.new_texts[key] = due[key].digest
             for tag in ledger.vocabulary.by_id.keys() & merging.get(key, ()) if merging else ():
                 question.put(
                     tag,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,11 +19,9 @@ from tagger.models.tags import MAX_KEYWORDS
 from tagger.sources import Source
 from tagger.sources.texts import site_language
 
-DESCRIBING_KEYWORDS = 8
 
-
-def create_tag(source: Source, topic_id: int, name: str, keywords: Sequence[str], user: Any) -> VocabularyTag:
-    """Add the host's tag, described by the topic's keywords. No question gets it yet."""
+def create_tag(source: Source, topic_id: int, name: str, description: str, user: Any) -> VocabularyTag:
+    """Add the host's tag. No question gets it yet."""
     ensure_writable(source)
     with _settling(source, topic_id, Topic.Status.CREATED, user) as topic:
         if any(tag.name.casefold() == name.casefold() for tag in get_vocabulary(source).tags):
@@ -31,9 +29,7 @@ def create_tag(source: Source, topic_id: int, name: str, keywords: Sequence[str]
                 _("There is a tag called “%(name)s” already. Merge into it instead.") % {"name": name}
             )
         tag = _add_to_vocabulary(source, name)
-        TagProfile.objects.of(source).filter(pk=tag.id).update(
-            description=", ".join(keywords[:DESCRIBING_KEYWORDS])
-        )
+        TagProfile.objects.of(source).filter(pk=tag.id).update(description=description)
         topic.tag_id = tag.id
     return tag
 

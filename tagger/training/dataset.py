@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -24,8 +24,11 @@ from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, PEOPLES, REJ
 from tagger.ledger.vocabulary import Vocabulary
 from tagger.ml import scoring
 from tagger.ml.text.questions import find_boilerplate
-from tagger.models import Assignment, OutboxEntry, QuestionRecord
+from tagger.models import Advice, Assignment, OutboxEntry, QuestionRecord
 from tagger.sources import Source, read_texts
+from tagger.tagging.answers import Answer, for_scorer, read_answers
+
+MOST_TAUGHT = 10_000
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,33 @@ def read_labelled(
     known = np.searchsorted(list(columns), complete_through, side="right")
     return Dataset(
         keys, as_questions(kept), scoring.Labels(matrix, known, np.array(left_to_tagger, bool)), times
+    )
+
+
+def answers_by_key(source: Source) -> dict[str, Answer]:
+    """The advisor's, to the questions' current texts. Oldest first."""
+    digests = Advice.objects.answered(source).values("digest")
+    records = QuestionRecord.objects.of(source).filter(digest__in=digests).order_by("pk")
+    answers = read_answers(source, digests)
+    return {key: answers[d] for key, d in records.values_list("key", "digest") if d in answers}
+
+
+def read_advised(
+    source: Source,
+    embedder: Embedder,
+    vocabulary: Vocabulary,
+    labelled_keys: Sequence[str],
+    answers: Mapping[str, Answer],
+) -> scoring.Advised:
+    rows = [row for row, key in enumerate(labelled_keys) if key in answers]
+    decided = set(_labelled(source, True).filter(key__in=answers).values_list("key", flat=True))
+    keys = [key for key in answers if key not in decided][-MOST_TAUGHT:]
+    others = {key: each for key, each in read_vectors(source, embedder, keys) if each.readable}
+    return scoring.Advised(
+        np.array(rows, int),
+        for_scorer([answers[labelled_keys[row]] for row in rows], vocabulary.tags),
+        as_questions(list(others.values())),
+        for_scorer([answers[key] for key in others], vocabulary.tags),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from more_itertools import chunked
@@ -22,10 +22,13 @@ from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS
 from tagger.models import Assignment, TagProfile
 from tagger.sources import Source, Text, read_texts
 from tagger.tagging import predictor
+from tagger.tagging.answers import Answer
+from tagger.training import dataset
 from tagger.training.time_split import TimeSplit
 from tagger.training.trainer import Trainer
 
 LEARNING_STEPS = (0, 10, 30, 100, 300, 1_000, 3_000, 10_000)
+_NO_ANSWERS: Mapping[str, Answer] = {}
 _LEVELS = (rules.NONE, rules.SUGGESTED, rules.APPLIED)
 
 
@@ -72,20 +75,23 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
     )
 
 
-def replay(split: TimeSplit, model: scoring.Model) -> Predictions:
-    """What the test questions would get from this model."""
-    source, vocabulary, embedder = split.source, split.vocabulary, split.embedder
-    tagger = predictor.Predictor(
-        source,
-        vocabulary,
-        embedder,
-        model,
-        0,
-        _may_apply(split, model.supervised.label_count if model.supervised else 0),
-    )
-    columns, pairs = {tag.id: column for column, tag in enumerate(vocabulary.tags)}, []
-    for part in chunked(enumerate(split.test_keys), QUESTIONS_PER_STEP):
-        predictions = tagger.predict([split.embeddings[key] for _, key in part], top=LISTED)
+def predictor_of(split: TimeSplit, model: scoring.Model) -> predictor.Predictor:
+    may_apply = _may_apply(split, model.supervised.label_count if model.supervised else 0)
+    return predictor.Predictor(split.source, split.vocabulary, split.embedder, model, 0, may_apply)
+
+
+def replay(
+    split: TimeSplit,
+    model: scoring.Model,
+    keys: Sequence[str] = (),
+    answers: Mapping[str, Answer] = _NO_ANSWERS,
+) -> Predictions:
+    """What the test questions, or those with these `keys`, would get from this model."""
+    source, tagger, pairs = split.source, predictor_of(split, model), []
+    columns = {tag.id: column for column, tag in enumerate(split.vocabulary.tags)}
+    for part in chunked(enumerate(keys or split.test_keys), QUESTIONS_PER_STEP):
+        embeddings = [split.embeddings[key] for _, key in part]
+        predictions = tagger.predict(embeddings, top=LISTED, answers=[answers.get(key) for _, key in part])
         for (row, _key), prediction in zip(part, predictions, strict=True):
             pairs += [
                 (row, columns[tag.id], figures[0], _LEVELS.index(state))
@@ -94,8 +100,11 @@ def replay(split: TimeSplit, model: scoring.Model) -> Predictions:
     return Predictions.of(pairs)
 
 
-def fit_on(split: TimeSplit, count: int) -> scoring.Model:
-    """As if only `count` evenly spaced questions of the history had labels."""
+def fit_on(split: TimeSplit, count: int, answers: Mapping[str, Answer] = _NO_ANSWERS) -> scoring.Model:
+    """As if only `count` evenly spaced questions of the history had labels.
+
+    Of the advisor's `answers`, those on the history's labelled questions set the trust.
+    """
     rows = np.arange(count) * split.cut // max(count, 1)
     stripped = [split.labelled.keys[row] for row in np.setdiff1d(np.arange(split.cut), rows)]
     embeddings = [r for r in (*split.unlabelled, *map(split.embeddings.__getitem__, stripped)) if r.readable]
@@ -103,7 +112,10 @@ def fit_on(split: TimeSplit, count: int) -> scoring.Model:
     unlabelled = as_questions([embeddings[place * len(embeddings) // size] for place in range(size)])
     tags, embedder = predictor.scoring_tags(split.vocabulary.tags), split.embedder
     vectors = embedder.embed_phrases(scoring.all_phrases(tags))
-    return Trainer(tags, vectors, split.labelled, unlabelled, embedder.language).fit(rows)
+    history = split.labelled.keys[: split.cut]
+    given = {key: answers[key] for key in history if key in answers}
+    advised = dataset.read_advised(split.source, embedder, split.vocabulary, history, given)
+    return Trainer(tags, vectors, split.labelled, unlabelled, embedder.language, advised).fit(rows)
 
 
 def _may_apply(split: TimeSplit, labelled: int) -> bool:

@@ -21,7 +21,8 @@ from tagger.ledger.questions import question_keys
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.ml import scoring
 from tagger.ml.encoders.base import Vectors
-from tagger.models import Assignment, Decision, ModelVersion
+from tagger.models import Advice, Assignment, Decision, ModelVersion
+from tagger.queue import outbox
 from tagger.sources import Source, SourceRef, get_source
 from tagger.tagging.predictor import configured_embedder, load_model, scoring_tags
 from tagger.training import dataset, site_encoders, versions
@@ -38,6 +39,7 @@ FEWEST_TO_COMPARE = 50
 TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
 SHARE_THAT_CAN_HARM = 0.1
 BOILERPLATE_SAMPLE = 3_000
+FEWEST_NEW_ANSWERS, NOTABLE_CHANGE_OF_TRUST = 5, 0.25
 
 
 def training_due(source: Source, *, patient: bool = False) -> str:
@@ -55,6 +57,11 @@ def training_due(source: Source, *, patient: bool = False) -> str:
     grown = GROWTH_THAT_RETRAINS * latest.questions
     if grown < MOST_COUNTED and _question_count(source) > grown:
         return "the site has grown"
+    if latest.answers and latest.advisor != get_settings().advisor_name:
+        return "the advisor has changed"
+    answers = Advice.objects.answered(source).filter(asked_at__gt=latest.created_at)
+    if answers[max(FEWEST_NEW_ANSWERS, latest.answers // 4) - 1 :].exists():
+        return "the advisor has answered"
     # A large site's model moves little with each decision, and costs more to fit.
     enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)
     if _undone_since(source, latest)[:enough].count() >= (enough if waiting else 1):
@@ -108,9 +115,9 @@ def train(
     if live is None or _is_usable(live):
         consume(others)
     tags = scoring_tags(vocabulary.tags)
-    trainer = Trainer(
-        tags, embedder.embed_phrases(scoring.all_phrases(tags)), labelled, unlabelled, embedder.language
-    )
+    answers, vectors = dataset.answers_by_key(source), embedder.embed_phrases(scoring.all_phrases(tags))
+    advised = dataset.read_advised(source, embedder, vocabulary, labelled.keys, answers)
+    trainer = Trainer(tags, vectors, labelled, unlabelled, embedder.language, advised)
     if live is None or switching or live.format != scoring.MODEL_VERSION:
         holds_up, verdict = True, "The first model for this encoder."
     else:
@@ -133,15 +140,40 @@ def train(
             questions=_question_count(source),
             labelled=len(labelled.keys),
             newest_tag=vocabulary.newest_id,
+            advisor=get_settings().advisor_name,
+            answers=len(answers),
+            trust=_in_figures(model.trust) if answers else None,
             created_at=started,
         )
         if holds_up and not pinned:
             versions.put_live(source, version.pk)
+            _reweigh_answers(source, live, model.trust)
         versions.prune(source)
     consume(others)
     if refitted and not pinned:
         site_encoders.retag_unread(source)
     return ModelVersion.objects.of(source).get(pk=version.pk)
+
+
+def _in_figures(trust: scoring.Trust) -> dict[str, float | None]:
+    agreement = round(trust.agreement, 3) if trust.checked else None
+    return {
+        "trust": round(trust.level, 2),
+        "agreement": agreement,
+        "checked": trust.checked,
+        "taught": trust.taught,
+    }
+
+
+def _reweigh_answers(source: Source, old: ModelVersion | None, trust: scoring.Trust) -> None:
+    """Where the advisor proves much better or worse than was thought, tag again the saves that it changed."""
+    measured = old.trust if old and old.advisor == get_settings().advisor_name else None
+    if (
+        abs(trust.level - (measured["trust"] if measured else scoring.Trust().level))
+        >= NOTABLE_CHANGE_OF_TRUST
+    ):
+        saved = Advice.objects.answered(source).filter(on_save=True)
+        outbox.enqueue([source], saved.values_list("key", flat=True), background=True, rescore=True)
 
 
 class Trainer(NamedTuple):
@@ -150,10 +182,14 @@ class Trainer(NamedTuple):
     labelled: Dataset
     unlabelled: scoring.Questions
     language: str
+    advised: scoring.Advised
 
     def fit(self, rows: NDArray[np.intp]) -> scoring.Model:
         questions, labels = self.labelled.questions[rows], self.labelled.labels[rows]
-        return scoring.fit(self.tags, self.tag_vectors, questions, labels, self.unlabelled, self.language)
+        arguments = self.tags, self.tag_vectors, questions, labels, self.unlabelled
+        return scoring.add_advisor(
+            scoring.fit(*arguments, self.language), *arguments, self.advised.among(rows)
+        )
 
     def loss(self, model: scoring.Model, rows: NDArray[np.intp]) -> float:
         scores = scoring.Scorer(model, self.tags, self.tag_vectors).score(self.labelled.questions[rows])

@@ -9,6 +9,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 from more_itertools import chunked
 
+from tagger.advisor import saves
 from tagger.batching import QUESTIONS_PER_STEP
 from tagger.conf import get_settings
 from tagger.embeddings import index
@@ -28,7 +29,7 @@ from tagger.models import (
     TagVector,
 )
 from tagger.models.tags import DELETED_KEY
-from tagger.runs import lifecycle
+from tagger.runs.preparing import prepare
 from tagger.sources import Source, all_sources
 from tagger.sources.texts import digest_of
 from tagger.tagging.predictor import get_predictor, scoring_tags
@@ -43,7 +44,7 @@ def train_if_due(source: Source, force: bool = False) -> None:
     if force or training_due(source) or not get_predictor(source).version:
         train(source)
         drop_old_encoders(source.db)
-    lifecycle.release_prepared(source)
+    prepare(source, Run.objects.of(source))
 
 
 def clean_up(source: Source) -> None:
@@ -56,6 +57,7 @@ def clean_up(source: Source) -> None:
     Reservation.objects.using(source.db).filter(until__lt=now).delete()
     _forget_deleted_questions(source)
     _forget_deleted_tags(source)
+    saves.clean_up(source)
     drop_old_encoders(source.db)
     unused = QuestionVector.objects.using(source.db).filter(created_at__lt=now - UNUSED_VECTOR_AGE)
     unused.filter(~Exists(QuestionRecord.objects.filter(digest=OuterRef("digest")))).delete()

@@ -10,6 +10,7 @@ from django.db.models import Count, Min, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from tagger.advisor.status import AdvisorStatus, advisor_status
 from tagger.conf import get_settings
 from tagger.embeddings.loading import EncoderConfig, configured_encoder
 from tagger.ledger.questions import has_tags
@@ -42,6 +43,7 @@ class Status:
     failed_jobs: list[Job]
     active_runs: list[Run]
     swept_at: datetime | None
+    advisor: AdvisorStatus | None
 
     @property
     def problems(self) -> list[str]:
@@ -54,7 +56,7 @@ class Status:
         if self.failure_count:
             found.append(_("Questions that could not be tagged: %(count)d.") % {"count": self.failure_count})
         found += [_("The %(kind)s job failed. %(error)s") % vars(job) for job in self.failed_jobs]
-        return found
+        return found + ([self.advisor.halt] if self.advisor and self.advisor.halt else [])
 
 
 def status_of(source: Source, user: Any = None) -> Status:
@@ -88,4 +90,5 @@ def status_of(source: Source, user: Any = None) -> Status:
         .filter(source=source.name)
         .values_list("swept_at", flat=True)
         .first(),
+        advisor=advisor_status(viewer, version),
     )

@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from more_itertools import chunked
 
+from tagger.advisor import saves
 from tagger.batching import QUESTIONS_PER_STEP
 from tagger.conf import get_settings
 from tagger.ledger.ledger import Ledger, open_ledger
@@ -153,6 +154,7 @@ def _wake(source: Source) -> int:
         jobs.request(source, jobs.TRAIN, if_idle=True)
     if not Job.objects.of(source).filter(kind=jobs.CLEANUP, finished_at__gt=Now() - CLEANUP_EVERY).exists():
         jobs.request(source, jobs.CLEANUP, if_idle=True)
+    saves.request_if_due(source)
     if leases.due(jobs.requested(source)).exists():
         wake_worker(JOBS, source.db)
     return 0

@@ -11,6 +11,7 @@ from functools import cache, partial
 from django.utils.module_loading import import_string
 from threadpoolctl import threadpool_limits
 
+from tagger.advisor import saves
 from tagger.batching import isolate
 from tagger.embeddings import remote
 from tagger.embeddings.loading import thread_count
@@ -23,7 +24,7 @@ from tagger.runs import batches
 from tagger.sources import Source, all_sources
 from tagger.sql import is_lock_error
 from tagger.tagging.predictor import Predictor, get_predictor
-from tagger.tagging.tag_questions import tag_questions
+from tagger.tagging.tag_questions import Outcome, tag_questions
 from tagger.worker.sweep import sweep
 
 logger = logging.getLogger(__name__)
@@ -39,6 +40,10 @@ JOB_FUNCTIONS = {
     jobs.MAP: "tagger.topics.discovery.draw_map",
     jobs.KEYWORDS: "tagger.topics.keywords.answer_requests",
     jobs.AUDIT: "tagger.topics.label_audit.run_audit",
+    jobs.ASK: "tagger.advisor.saves.answer_saves",
+    jobs.TEACH: "tagger.advisor.teaching.teach",
+    jobs.DRAFT: "tagger.advisor.drafting.draft_tags",
+    jobs.NAME_TOPICS: "tagger.topics.naming.name_topics",
 }
 
 
@@ -98,6 +103,8 @@ def _drain_batch(source: Source, *, background: bool) -> int:
         return 0
     if not predictor.version:
         jobs.request(source, jobs.TRAIN, if_idle=True)
+    if not background:
+        saves.request_if_due(source)
     return len(entries)
 
 
@@ -115,7 +122,12 @@ def _handle(source: Source, predictor: Predictor | Exception, entries: list[Outb
             failed.update(dict.fromkeys(keys, predictor))
             return
         rescore = {key for key in keys if any(entry.rescore for entry in by_key[key])}
-        outcome = tag_questions(predictor, keys, cause="save", rescore=rescore)
+        live = {key for key in keys if not all(entry.background for entry in by_key[key])}
+
+        def record(outcome: Outcome) -> None:
+            saves.note_saved(source, live, {k: d for k, d in outcome.new_texts.items() if k in live})
+
+        outcome = tag_questions(predictor, keys, cause="save", rescore=rescore, record=record)
         _log(source, outcome.failed)
         # An edit has a row of its own, which clears this one. Text that differs at each read has none.
         changed = dict.fromkeys(outcome.edited, RuntimeError("The text changed while it was tagged."))

@@ -13,6 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin import runs
 from tagger.admin.pages import Page, route
+from tagger.advisor.drafting import Draft, shown_to
+from tagger.conf import get_settings
 from tagger.ledger.decisions import Refused
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import MapPoint, TagProfile, Topic
@@ -20,7 +22,7 @@ from tagger.models.tags import MAX_KEYWORD_LENGTH
 from tagger.queue import jobs
 from tagger.topics import map_data, results, topic_actions, topic_queries
 
-QUESTIONS_LISTED = 100
+QUESTIONS_LISTED, DESCRIBING_KEYWORDS = 100, 8
 
 
 class SettleForm(forms.Form):
@@ -33,6 +35,7 @@ class TopicCard(NamedTuple):
     shown: topic_queries.VisibleTopic
     examples: list[tuple[str, str]]
     growth: topic_queries.Growth
+    draft: Draft | None
 
 
 @route(TagProfile, "topics/", "view_tagprofile", tab=_("Topics"), order=60)
@@ -47,7 +50,8 @@ def topics(page: Page) -> HttpResponse:
     return page.render(
         "discovery/topics.html",
         _("Topics"),
-        job=jobs.pending(page.source, jobs.TOPICS),
+        job=jobs.pending(page.source, jobs.TOPICS) or jobs.pending(page.source, jobs.NAME_TOPICS),
+        may_name=get_settings().has_advisor_server,
         cards=_cards(page, [*topic_queries.show(viewer, restored), *proposed], current),
         compared=[(each, matches[each.topic.pk]) for each in sorted(current, key=lambda each: -each.size)],
         dismissed=topic_queries.show(viewer, dismissed),
@@ -116,7 +120,9 @@ def _settle(page: Page, topic_id: int) -> VocabularyTag | None:
     if action == "create":
         if not _may_create(page):
             raise PermissionDenied
-        tag = topic_actions.create_tag(source, topic_id, name, shown.keywords, user)
+        draft = shown_to(page.viewer, shown.topic.draft) or Draft()
+        description = draft.description or ", ".join(shown.keywords[:DESCRIBING_KEYWORDS])
+        tag = topic_actions.create_tag(source, topic_id, name, description, user)
         message = gettext("“%(name)s” is a tag now. No question has it until you backfill.")
     elif action == "merge":
         try:
@@ -156,4 +162,10 @@ def _cards(
 ) -> list[TopicCard]:
     examples = topic_queries.examples(page.viewer, [each.topic for each in chosen], count)
     growth = topic_queries.growth(current)
-    return [TopicCard(each, list(examples[each.topic.pk].items()), growth[each.topic.pk]) for each in chosen]
+    return [
+        TopicCard(
+            each, list(examples[topic.pk].items()), growth[topic.pk], shown_to(page.viewer, topic.draft)
+        )
+        for each in chosen
+        for topic in [each.topic]
+    ]

@@ -7,12 +7,13 @@ from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 
 from tagger.admin.pages import Page, route
+from tagger.conf import get_settings
 from tagger.ledger.decisions import Refused
 from tagger.models import TagProfile
 from tagger.queue import jobs
 from tagger.topics import results
 
-PAGES = {jobs.TOPICS: "topics", jobs.MAP: "topic_map", jobs.AUDIT: "audit"}
+PAGES = {jobs.TOPICS: "topics", jobs.MAP: "topic_map", jobs.AUDIT: "audit", jobs.NAME_TOPICS: "topics"}
 
 
 class SearchForm(forms.Form):
@@ -21,7 +22,7 @@ class SearchForm(forms.Form):
 
 @route(TagProfile, "work/<slug:kind>/start/", "change_tagprofile", methods=("POST",))
 def work_start(page: Page, kind: str) -> HttpResponse:
-    if kind not in PAGES:
+    if kind not in PAGES or (kind == jobs.NAME_TOPICS and not get_settings().has_advisor_server):
         raise Http404
     form = SearchForm(page.request.POST)
     if not form.is_valid():

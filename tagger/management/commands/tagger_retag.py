@@ -7,10 +7,10 @@ from django.core.exceptions import FieldError, ValidationError
 from django.core.management.base import CommandError, CommandParser
 from django.db.models import QuerySet
 
-from tagger.management.base import SourceCommand, printable
+from tagger.management.base import SourceCommand, printable, whole_number
 from tagger.models import Run
 from tagger.runs import batches, lifecycle
-from tagger.runs.reports import SKIP_REASONS, Report, headings, report_of
+from tagger.runs.reports import SKIP_REASONS, Report, asking_in_words, headings, report_of
 from tagger.sources import Source, get_source, read_texts
 
 TAGS_SHOWN = 40
@@ -34,6 +34,13 @@ class Command(SourceCommand):
             metavar="LOOKUP=VALUE",
             help="Only questions that match, as in created__gte=2026-01-01. Repeatable.",
         )
+        parser.add_argument(
+            "--ask",
+            type=whole_number,
+            default=0,
+            metavar="N",
+            help="First ask the advisor about the N most doubtful questions. A dry run only counts the cost.",
+        )
         instead = parser.add_mutually_exclusive_group()
         instead.add_argument("--list", action="store_true", help="List the recent runs.")
         for action in ("show", "cancel", "resume", "undo"):
@@ -45,9 +52,9 @@ class Command(SourceCommand):
             (name for name in ("show", "cancel", "resume", "undo") if options[name] is not None), None
         )
         if (action or options["list"]) and any(
-            options[name] for name in ("dry_run", "untagged", "tag", "filter")
+            options[name] for name in ("dry_run", "untagged", "tag", "filter", "ask")
         ):
-            raise CommandError("--dry-run, --untagged, --tag and --filter only go with a new run.")
+            raise CommandError("--dry-run, --untagged, --tag, --filter and --ask only go with a new run.")
         if options["list"]:
             recent = [run for source in sources for run in Run.objects.of(source).order_by("-pk")[:20]]
             rows = [
@@ -73,6 +80,7 @@ class Command(SourceCommand):
                     untagged=options["untagged"],
                     tags=options["tag"],
                     dry_run=options["dry_run"],
+                    ask=options["ask"],
                     scope=", ".join(options["filter"]),
                     wake=wake,
                 )
@@ -107,8 +115,9 @@ class Command(SourceCommand):
     def _follow(self, run: Run, *, inline: bool) -> None:
         if inline:
             try:
-                with self.progress_bar("Embedding") as preparing, self.progress_bar("Tagging") as progress:
-                    batches.run_inline(run, progress, preparing)
+                bar = self.progress_bar
+                with bar("Embedding") as embedding, bar("Asking") as asking, bar("Tagging") as progress:
+                    batches.run_inline(run, progress, embedding, asking)
             except BaseException:
                 self.stderr.write(f"Stopped. To go on: tagger_retag --resume {run.pk} --inline")
                 raise
@@ -121,6 +130,8 @@ class Command(SourceCommand):
         left = "" if report.seconds_left is None else f", about {report.seconds_left:.0f} s left"
         status = run.get_status_display().lower()
         self.stdout.write(f"{run} of {run.source}: {status}, {report.done} of {run.total} questions{left}.")
+        if run.ask:
+            self.stdout.write(printable(asking_in_words(run), 800))
         if report.error:
             self.stdout.write(f"Waiting: {printable(report.error)}")
         if run.is_active:

@@ -5,6 +5,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
+from tagger.advisor import saves
+from tagger.advisor.status import DAYS, AdvisorStatus
 from tagger.ledger.auto_pause import measured_precision
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.management.base import SourceCommand, printable
@@ -25,7 +27,9 @@ class Command(SourceCommand):
         problems = []
         for source in self.sources(options["source"]):
             if options["retry"]:
-                self.stdout.write(f"Queued {outbox.retry(source)} failed questions again.")
+                self.stdout.write(
+                    f"Queued {outbox.retry(source) + saves.retry(source)} failed questions again."
+                )
             status = status_of(source)
             self._show(status)
             problems += status.problems
@@ -65,7 +69,20 @@ class Command(SourceCommand):
                 if tag in names
             ),
             *(["Failed", f"question {entry.key}: {entry.error}"] for entry in status.failures),
+            *(["Advisor", line] for line in (_advisor(status.advisor) if status.advisor else ())),
             *(["Problem", problem] for problem in status.problems),
         ]
         self.table(["Source", source.name], rows)
         self.stdout.write("")
+
+
+def _advisor(advisor: AdvisorStatus) -> list[str]:
+    agreement = "not measured" if advisor.agreement is None else f"F1 {advisor.agreement:.2f}"
+    weight = "" if advisor.trust is None else f", so it weighs {advisor.trust:.0%}"
+    return [
+        f"{advisor.name}: {advisor.answers} answers, {advisor.waiting} waiting",
+        f"{advisor.calls_today} of {advisor.cap} calls today",
+        f"{advisor.calls} calls, {advisor.failures} failed, and {advisor.tokens} tokens in {DAYS} days",
+        f"agreement with people on {advisor.checked} questions: {agreement}{weight}",
+        *(f"question {row.key}: {row.error}" for row in advisor.failed),
+    ]

@@ -6,6 +6,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from more_itertools import chunked
 
+from tagger.advisor.cases import Question
+from tagger.advisor.consultation import Consultation
 from tagger.batching import QUESTIONS_PER_STEP
 from tagger.files import add_file_arguments, file_options, read_questions
 from tagger.management.base import SourceCommand, printable, whole_number
@@ -14,7 +16,7 @@ from tagger.tagging.drafts import Suggestion, suggest_many
 
 
 class Command(SourceCommand):
-    help = "Print the tags that questions would get. Stores nothing."
+    help = "Print the tags that questions would get. Stores no question."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
@@ -22,6 +24,7 @@ class Command(SourceCommand):
         parser.add_argument("--text", help="One question instead of a file. Its first line is the title.")
         parser.add_argument("--top", type=whole_number, default=5, help="Show at least this many tags.")
         parser.add_argument("--format", choices=["table", "jsonl"], default="table")
+        parser.add_argument("--ask", action="store_true", help="Consult the advisor on each question.")
         add_file_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -34,7 +37,10 @@ class Command(SourceCommand):
         else:
             rows = read_questions(options["file"], text_only=True, **file_options(options))
             questions = ((row.id or str(row.line), Text.of(row.title, row.body)) for row in rows)
+        consultation = Consultation(source) if options["ask"] else None
         for part in chunked(questions, QUESTIONS_PER_STEP):
+            if consultation:
+                consultation.ask(Question(f"file row {printable(key)}", key, text) for key, text in part)
             answers = suggest_many([text for _, text in part], source=source, top=options["top"])
             for (key, text), suggestions in zip(part, answers, strict=True):
                 if options["format"] == "jsonl":
@@ -44,6 +50,8 @@ class Command(SourceCommand):
                     self.stdout.write(json.dumps({"id": key, "tags": tags}, ensure_ascii=False))
                 else:
                     self._show(key, text, suggestions)
+        if consultation:
+            self.report_asking(consultation.tally)
 
     def _show(self, key: str, text: Text, suggestions: list[Suggestion]) -> None:
         self.stdout.write(self.style.MIGRATE_HEADING(f"{printable(key)}: {printable(text.title, 100)}"))

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from tagger.management.base import SourceCommand
+from tagger.advisor.teaching import ask_to_learn
+from tagger.management.base import SourceCommand, whole_number
 from tagger.models import ModelVersion
 from tagger.runs import lifecycle
 from tagger.sources import Source, get_source
@@ -18,6 +19,9 @@ class Command(SourceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         instead = parser.add_mutually_exclusive_group()
+        instead.add_argument(
+            "--ask", type=whole_number, metavar="N", help="First get N new answers from the advisor."
+        )
         instead.add_argument("--list", action="store_true", help="List the model versions.")
         instead.add_argument(
             "--rollback", action="store_true", help="Return to the version that was live before."
@@ -35,8 +39,15 @@ class Command(SourceCommand):
             )
             self.stdout.write(f"{source.name}: {version} is live, and stays so until --release.")
             return
+        act = self._list if options["list"] else self._release if options["release"] else self._train
+        tallies = []
         for source in self.sources(options["source"]):
-            (self._list if options["list"] else self._release if options["release"] else self._train)(source)
+            if options["ask"]:
+                with self.progress_bar("Embedding") as embedding, self.progress_bar("Asking") as progress:
+                    tallies.append(ask_to_learn(source, options["ask"], progress, embedding))
+            act(source)
+        for tally in tallies:
+            self.report_asking(tally)
 
     def _release(self, source: Source) -> None:
         outcome = "a worker will train a new version" if versions.release(source) else "no version was pinned"
@@ -51,7 +62,10 @@ class Command(SourceCommand):
         )
         if is_pinned(live := ModelVersion.objects.live(source)):
             outcome = f"is not live, since {live} is pinned (to end that: --release)"
-        self.stdout.write(f"{source.name}: {version}, from {version.labelled} labelled questions, {outcome}.")
+        answers = f" and {version.answers} answers of the advisor" if version.answers else ""
+        self.stdout.write(
+            f"{source.name}: {version}, from {version.labelled} labelled questions{answers}, {outcome}."
+        )
         self.stdout.write(version.verdict)
 
     def _list(self, source: Source) -> None:

@@ -138,6 +138,22 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Trial:
+    figures: Figures
+    applied: Applied
+
+
+@dataclass(frozen=True)
+class AdvisorComparison:
+    """On the sample of the test questions that the advisor answered."""
+
+    name: str
+    questions: int
+    alone: Trial
+    advised: Trial
+
+
+@dataclass(frozen=True)
 class Results:
     setup: Setup
     notes: list[str]
@@ -154,3 +170,4 @@ class Results:
     confusions: list[Confusion]
     wrong: list[Mistake]
     missed: list[Mistake]
+    advisor: AdvisorComparison | None = None

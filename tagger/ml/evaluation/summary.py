@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tagger.ml.evaluation.predictions import LISTED
-from tagger.ml.evaluation.results import Applied, Results, Setup
+from tagger.ml.evaluation.results import AdvisorComparison, Applied, Results, Setup
 from tagger.ml.evaluation.thresholds import FEWEST_FOR_ADVICE
 
 SMALL_TEST = 100
@@ -67,6 +67,24 @@ def advice(results: Results) -> str:
         f"That tags {percent(applied.coverage)} of questions, with {percent(applied.precision)} right "
         f"({interval(applied)})."
     )
+
+
+def comparison(advisor: AdvisorComparison) -> list[list[str]]:
+    """A table, with its headings first."""
+    trials = {"Tagger alone": advisor.alone, f"With {advisor.name}": advisor.advised}
+    return [
+        [f"On {advisor.questions:,} questions", "F1", "P@1", "Applied tags right", "Questions tagged"],
+        *(
+            [
+                name,
+                decimal(t.figures.f1),
+                decimal(t.figures.p_at_1),
+                percent(t.applied.precision),
+                percent(t.applied.coverage),
+            ]
+            for name, t in trials.items()
+        ),
+    ]
 
 
 def interval(applied: Applied) -> str:

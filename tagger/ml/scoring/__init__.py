@@ -1,5 +1,6 @@
 """Turns vectors and words into confidences. docs/scoring.md describes the method."""
 
+from tagger.ml.scoring.advice import Answers, Trust
 from tagger.ml.scoring.calibration import DEFAULT_PRECISION, Thresholds
 from tagger.ml.scoring.data import IGNORED, NEGATIVE, POSITIVE, Labels, Questions, Scores
 from tagger.ml.scoring.explain import WordWeight
@@ -9,6 +10,7 @@ from tagger.ml.scoring.model import MODEL_VERSION, Model
 from tagger.ml.scoring.review import held_out_loss, pick_varied, teaching_value
 from tagger.ml.scoring.scorer import Scorer
 from tagger.ml.scoring.tags import REFERENCE_PHRASES, Tag, all_phrases, phrases
+from tagger.ml.scoring.teaching import Advised, add_advisor
 from tagger.ml.scoring.terms import TERMS_VERSION, pack_terms
 
 MAX_LABELLED, MAX_UNLABELLED = SETTINGS.most_labelled, SETTINGS.sample_size
@@ -23,6 +25,8 @@ __all__ = [
     "POSITIVE",
     "REFERENCE_PHRASES",
     "TERMS_VERSION",
+    "Advised",
+    "Answers",
     "Labels",
     "Model",
     "Questions",
@@ -30,7 +34,9 @@ __all__ = [
     "Scores",
     "Tag",
     "Thresholds",
+    "Trust",
     "WordWeight",
+    "add_advisor",
     "all_phrases",
     "fit",
     "held_out_loss",

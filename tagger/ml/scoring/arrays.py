@@ -29,6 +29,12 @@ def sigmoid(logits: Array) -> Array:
     return chances
 
 
+def logit(chances: Array, surest: float = 1 - 1e-5) -> Array:
+    chances = np.clip(chances, 1 - surest, surest)
+    logits: Array = np.log(chances / (1 - chances))
+    return logits
+
+
 def rounded(values: Array) -> Array:
     """Values that survive half precision, so that a stored model scores exactly like a fresh one."""
     return values.astype(np.float16).astype(np.float32)

@@ -1,5 +1,6 @@
 """Suit the prior's log-odds to one site, and find the thresholds that give it a precision."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,16 +17,18 @@ class HeldOut(NamedTuple):
     """Judged pairs, each scored by a model that had not seen its question's labels."""
 
     logits: Array
-    #: (inputs, pairs): what a site may weigh differently from the prior. The first is its level.
+    #: (inputs, pairs): what a site may weigh differently from the prior.
     inputs: Array
     right: Array
     weights: Array
 
 
-def fit_calibration(pairs: HeldOut, steps: int = 10) -> Array:
-    """Logistic regression on top of the log-odds, held near zero. scikit-learn's takes no such offset."""
-    strength = np.diag([SETTINGS.level_strength, *[SETTINGS.weight_strength] * (len(pairs.inputs) - 1)])
-    change = np.zeros(len(pairs.inputs))
+def fit_calibration(pairs: HeldOut, strengths: Sequence[float], steps: int = 10) -> Array:
+    """Logistic regression on top of the log-odds. scikit-learn's takes no such offset.
+
+    `strengths` says how firmly each input's weight is held to zero.
+    """
+    strength, change = np.diag(strengths), np.zeros(len(pairs.inputs))
     for _ in range(steps):
         errors = (chances := sigmoid(pairs.logits + change @ pairs.inputs)) - pairs.right
         # The floor under the curvature keeps Newton's steps from overshooting on confident mistakes.

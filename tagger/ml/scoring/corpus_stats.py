@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tagger.ml.scoring.arrays import Array, rounded, spaced, unit
 from tagger.ml.scoring.data import Questions
 from tagger.ml.scoring.hyperparameters import SETTINGS
@@ -56,6 +54,5 @@ class CorpusStats:
 def draw_sample(labelled: Questions, unlabelled: Questions, dimensions: int) -> Questions:
     size = min(SETTINGS.sample_size, SETTINGS.sample_cells // dimensions)
     rows = spaced(len(labelled) + len(unlabelled), size)
-    parts = labelled[rows[rows < len(labelled)]], unlabelled[rows[rows >= len(labelled)] - len(labelled)]
-    vectors = np.concatenate([part.vectors.reshape(-1, dimensions) for part in parts])
-    return Questions(vectors, [packed for part in parts for packed in part.terms])
+    sample = labelled[rows[rows < len(labelled)]] + unlabelled[rows[rows >= len(labelled)] - len(labelled)]
+    return sample if len(sample) else Questions.empty(dimensions)

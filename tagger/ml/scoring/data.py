@@ -34,6 +34,11 @@ class Questions:
         terms = self.terms[rows] if isinstance(rows, slice) else [self.terms[row] for row in rows]
         return Questions(self.vectors[rows], terms)
 
+    def __add__(self, other: "Questions") -> "Questions":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        return Questions(np.concatenate([self.vectors, other.vectors]), [*self.terms, *other.terms])
+
     def check_dimensions(self, dimensions: int) -> None:
         if len(self) and self.vectors.shape[1:] != (dimensions,):
             raise ValueError(f"Expected vectors of {dimensions} dimensions, got shape {self.vectors.shape}.")

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring import tags as wording
-from tagger.ml.scoring.arrays import blocks, scatter, sigmoid, spaced
+from tagger.ml.scoring.arrays import Array, blocks, scatter, sigmoid, spaced
 from tagger.ml.scoring.calibration import HeldOut, Thresholds, fit_calibration
 from tagger.ml.scoring.corpus_stats import CorpusStats, draw_sample
 from tagger.ml.scoring.data import Labels, Questions
@@ -18,13 +19,46 @@ from tagger.ml.scoring.network import Prior, shipped_prior
 from tagger.ml.scoring.pairs import Block, Pairs
 from tagger.ml.scoring.scorer import CALIBRATION_INPUTS, calibrated_logits, calibration_inputs, prior_logits
 from tagger.ml.scoring.self_training import place_tags
-from tagger.ml.scoring.supervised import Guesses, learn, recency_weights
+from tagger.ml.scoring.supervised import Guesses, SupervisedModel, learn
 from tagger.ml.scoring.tags import Tag, TagVectors
 
 #: Enough questions to tell what is usual on a site.
 _USUAL = 500
 #: Below this confidence a guess is dropped, and a wrong tag teaches the calibration nothing.
-_NEGLIGIBLE = 0.01
+NEGLIGIBLE = 0.01
+
+
+class Examples(NamedTuple):
+    """What the supervised model learns from, oldest first."""
+
+    questions: Questions
+    labels: Labels
+    guesses: Guesses
+    weights: Array
+
+    @classmethod
+    def of(cls, model: Model, questions: Questions, labels: Labels, weight: float = 1) -> "Examples":
+        return cls(questions, labels, guess(model, questions), np.full(len(labels), weight, np.float32))
+
+    def select(self, rows: Array) -> "Examples":
+        guesses = Guesses(*(matrix[rows] for matrix in self.guesses))
+        return Examples(self.questions[rows], self.labels[rows], guesses, self.weights[rows])
+
+    def after(self, first: "Examples | None") -> "Examples":
+        if first is None:
+            return self
+        marks, *guesses = (
+            sparse.vstack(pair, format="csr")
+            for pair in zip(
+                (first.labels.marks, *first.guesses), (self.labels.marks, *self.guesses), strict=True
+            )
+        )
+        labels = Labels(marks, np.append(first.labels.known_tags, self.labels.known_tags))
+        weights = np.append(first.weights, self.weights)
+        return Examples(first.questions + self.questions, labels, Guesses(*guesses), weights)
+
+    def learn(self, model: Model) -> SupervisedModel | None:
+        return learn(model.corpus, *self) if len(self.labels) else None
 
 
 def fit(
@@ -46,14 +80,19 @@ def fit(
         questions.check_dimensions(dimensions)
     sample = draw_sample(labelled, unlabelled, dimensions)
     model = fit_without_labels(tags, tag_vectors, sample, language, prior or shipped_prior())
-    if not tags:
-        return model
-    checks = HeldOut(np.zeros(0), np.zeros((CALIBRATION_INPUTS, 0)), np.zeros(0), np.zeros(0))
-    if len(labelled):
-        guesses = guess(model, labelled)
-        checks = _hold_out(model, labelled, labels, guesses)
-        supervised = learn(model.corpus, labelled, labels, guesses)
-        model = replace(model, supervised=supervised, calibration=fit_calibration(checks))
+    return supervise(model, Examples.of(model, labelled, labels), unlabelled) if tags else model
+
+
+def supervise(model: Model, people: Examples, unlabelled: Questions, taught: Examples | None = None) -> Model:
+    """Learn from people's labels and from those that an advisor has `taught`. Only people's are held out."""
+    examples, checks = people.after(taught), _hold_out(model, people, taught)
+    start = np.zeros(CALIBRATION_INPUTS, np.float32)
+    if taught:  # the prior expects people's labels, and an advisor's agree with those only so far
+        start[:2] = np.multiply(SETTINGS.taught_calibration, taught.weights.sum() / examples.weights.sum())
+    strengths = [SETTINGS.level_strength, *[SETTINGS.weight_strength] * (CALIBRATION_INPUTS - 1)]
+    change = fit_calibration(checks._replace(logits=checks.logits + start @ checks.inputs), strengths)
+    model = replace(model, supervised=examples.learn(model), calibration=start + change)
+    return replace(model, thresholds=_thresholds(model, unlabelled[spaced(len(unlabelled), _USUAL)], checks))
     return replace(model, thresholds=_thresholds(model, unlabelled[spaced(len(unlabelled), _USUAL)], checks))
 
 
@@ -86,10 +125,10 @@ def own_pairs(model: Model, questions: Questions) -> Iterator[tuple[slice, Pairs
 
 
 def guess(model: Model, questions: Questions) -> Guesses:
-    parts = []
+    parts = [[sparse.csr_matrix((0, len(model.keys)), dtype=np.float32)] * 2]
     for _, pairs in own_pairs(model, questions):
         chances = sigmoid(prior_logits(pairs))
-        values = chances * (chances > _NEGLIGIBLE), pairs.of(pairs.block.anywhere) > WHOLE
+        values = chances * (chances > NEGLIGIBLE), pairs.of(pairs.block.anywhere) > WHOLE
         parts.append([scatter(each, pairs.columns, len(model.keys)) for each in values])
     guesses = Guesses(*(sparse.vstack(column, format="csr") for column in zip(*parts, strict=True)))
     for matrix in guesses:
@@ -97,33 +136,36 @@ def guess(model: Model, questions: Questions) -> Guesses:
     return guesses
 
 
-def _hold_out(model: Model, questions: Questions, labels: Labels, guesses: Guesses) -> HeldOut:
+def _hold_out(model: Model, people: Examples, taught: Examples | None) -> HeldOut:
     """Predict the newest labels in stretches of time, so that no series of questions predicts itself."""
-    count, parts = len(labels), []
+    count, parts = len(people.labels), []
+    if not count:
+        return HeldOut(np.zeros(0), np.zeros((CALIBRATION_INPUTS, 0)), np.zeros(0), np.zeros(0))
     size = min(-(-count // SETTINGS.folds), SETTINGS.most_held_out)
     for end in range(count, max(count - SETTINGS.most_held_out, 0), -size)[: SETTINGS.folds]:
         held = np.arange(max(end - size, 0), end)
-        rest = np.setdiff1d(np.arange(count), held)
-        seen = questions[rest], labels[rest], Guesses(*(matrix[rest] for matrix in guesses))
-        without = replace(model, supervised=learn(model.corpus, *seen) if len(rest) else None)
-        for rows, pairs in own_pairs(without, questions[held]):
+        seen = people.select(np.setdiff1d(np.arange(count), held)).after(taught)
+        for rows, pairs in own_pairs(replace(model, supervised=seen.learn(model)), people.questions[held]):
             logits, row = prior_logits(pairs), np.broadcast_to(held[rows, None], pairs.columns.shape)
-            known, right = labels.look_up(row, pairs.columns)
-            kept = known & (sigmoid(logits) > _NEGLIGIBLE)
+            known, right = people.labels.look_up(row, pairs.columns)
+            kept = known & (sigmoid(logits) > NEGLIGIBLE)
             parts.append((logits[kept], calibration_inputs(pairs, logits)[:, kept], right[kept], row[kept]))
     logits, inputs, right, row = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-    # People who only reject, or only add, don't show how often the scorer is right.
+    return HeldOut(logits, inputs, right, check_weights(people.labels, row, sigmoid(logits), right))
+
+
+def check_weights(labels: Labels, row: Array, chances: Array, right: Array) -> Array:
+    """How much each judged pair says about how often the machine is right."""
+    # People who only reject, or only add, don't show that.
     is_partial = labels.is_partial[row]
-    is_offered = is_partial & (sigmoid(logits) >= SETTINGS.first_suggest)
+    is_offered = is_partial & (chances >= SETTINGS.first_suggest)
     accepted = right[is_offered].sum() / max(is_offered.sum(), 1)
     balance = min(1, 10 * min(accepted, 1 - accepted))
-    recency = recency_weights(count)[row]
-    weights = (
-        np.where(is_partial, balance * is_offered, 1) * recency / recency.mean(dtype=float)
-        if len(row)
-        else recency
+    recency = np.exp(SETTINGS.recency * row / (len(labels) + SETTINGS.sample_prior))
+    weights: Array = (
+        np.where(is_partial, balance * is_offered, 1) * recency * len(row) / max(recency.sum(), 1)
     )
-    return HeldOut(logits, inputs, right, weights)
+    return weights
 
 
 def _thresholds(model: Model, unlabelled: Questions, checks: HeldOut) -> Thresholds:

@@ -31,24 +31,16 @@ class Hyperparameters:
     shortlist: int = 20
     #: More candidates, from the labels.
     supervised_shortlist: int = 12
-    popularity_bonus: float = 0.4
 
     # The supervised model
     most_labelled: int = 50_000
-    #: The newest label weighs e ** this times the oldest.
-    recency: float = 2.0
     ridge_penalty: float = 1.0
-    #: The penalty grows by one for this many labels, up to `largest_penalty`.
-    labels_per_penalty: int = 1_500
-    largest_penalty: float = 2.5
     #: The regression solves a system of at most about this size, and keeps at most `ridge_cells` weights.
     ridge_size: int = 3_000
     ridge_cells: int = 6_000_000
     regressed_tags: int = 1_000
     neighbours: int = 16
     neighbour_sharpness: float = 10.0
-    #: Neighbours further than this cosine are outvoted by "no tag".
-    neighbour_reach: float = 0.2
     remembered_cells: int = 768_000
     #: A guess between these confidences comes to count as a likely one.
     likely: tuple[float, float] = (0.15, 0.4)
@@ -58,6 +50,8 @@ class Hyperparameters:
     # Calibration to the site
     folds: int = 4
     most_held_out: int = 1_000
+    #: Sites drift, so the newest label counts e ** this times the oldest.
+    recency: float = 2.0
     #: How firmly the site's level, and its weights of evidence, are held to the prior's.
     level_strength: float = 4.0
     weight_strength: float = 60.0
@@ -75,6 +69,29 @@ class Hyperparameters:
     suggest_range: tuple[float, float] = (0.2, 0.35)
     first_suggest: float = 0.25
 
+    # The advisor
+    #: An answer keeps its likeliest tags, and no probability counts as surer than this.
+    most_listed: int = 12
+    surest_answer: float = 0.98
+    #: What a large model's answer adds to the log-odds, by `Answers.inputs`. `benchmarks.quality.advisor`
+    #: fits them.
+    answer_weights: tuple[float, ...] = (-1.87, -0.32, 2.0, 1.03, -0.59)
+    #: The share of those weights before people have checked any answer, and how firmly that is held.
+    unmeasured_trust: float = 0.7
+    trust_strength: float = 10.0
+    #: How firmly the site's own weights are held to that share.
+    answer_strength: float = 30.0
+    #: The likeness to the scorer's guesses between which answers go from random to plausible.
+    plausible: tuple[float, float] = (0.1, 0.25)
+    least_trust: float = 0.1
+    trust_that_teaches: float = 0.5
+    #: As a label, against a person's. A tag from `unsure_answer` to a half teaches nothing.
+    answer_weight: float = 0.7
+    unsure_answer: float = 0.2
+    #: The level and slope of the calibration of a model that only the advisor has taught.
+    taught_calibration: tuple[float, float] = (-0.23, -0.15)
+    answered_suggest: float = 0.3
+
     # Rules
     #: The log-odds that a negative keyword takes off, and the cosines between which its meaning does too.
     exclusion_penalty: float = 6.0
@@ -83,7 +100,7 @@ class Hyperparameters:
     #: question that is far from every name.
     doubted_confidence: float = 0.4
     #: The shares of the usual match at which that doubt is full, and gone.
-    far_from_names: tuple[float, float] = (0.55, 0.8)
+    far_from_names: tuple[float, float] = (0.45, 0.7)
     #: The cosines to a labelled question between which it lifts.
     near_an_example: tuple[float, float] = (0.3, 0.45)
 

@@ -1,12 +1,13 @@
 """A fitted model, and its form as plain arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from scipy import sparse
 
+from tagger.ml.scoring.advice import Trust
 from tagger.ml.scoring.arrays import Array
 from tagger.ml.scoring.calibration import Thresholds
 from tagger.ml.scoring.corpus_stats import CorpusStats
@@ -15,7 +16,7 @@ from tagger.ml.scoring.self_training import SelfTraining, TagStats
 from tagger.ml.scoring.supervised import SupervisedModel
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 4
+MODEL_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Model:
     #: How the site weighs `calibration_inputs` differently from the prior.
     calibration: Array
     thresholds: Thresholds
+    trust: Trust = field(default_factory=Trust)
 
     def to_arrays(self) -> dict[str, Array]:
         return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))
@@ -49,11 +51,11 @@ class Model:
 
 def _flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
     if is_dataclass(value):
-        for field in fields(value):
-            yield from _flatten(getattr(value, field.name), f"{path}.{field.name}")
+        for part in fields(value):
+            yield from _flatten(getattr(value, part.name), f"{path}.{part.name}")
     elif sparse.issparse(value):
-        for part in ("data", "indices", "indptr", "shape"):
-            yield f"{path}.{part}", np.asarray(getattr(value, part))
+        for name in ("data", "indices", "indptr", "shape"):
+            yield f"{path}.{name}", np.asarray(getattr(value, name))
     elif value is not None:
         array = np.asarray(value)
         if array.dtype == np.float32 and array.size > 1_000 and np.abs(array).max() < 60_000:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tagger.ml.scoring.arrays import Array, pair_dots, pick, top
+from tagger.ml.scoring.arrays import Array, Sparse, pair_dots, pick, top
 from tagger.ml.scoring.data import Questions
 from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.model import Model
@@ -24,10 +24,15 @@ class Block:
         self.blend = self.topic + word_bonus(self.in_title, self.anywhere, self.keywords)
         self.evidence = model.supervised and model.supervised.predict(self.centred, self.terms)
 
-    def shortlist(self, columns: Array, fitted: Array) -> Array:
-        """Each question's likeliest tags, as indexes into `columns`, whose model places are `fitted`."""
-        popularity = SETTINGS.popularity_bonus * np.log1p(self.stats.won[columns])
-        likely = top(self.blend.take(columns, axis=1) + popularity, SETTINGS.shortlist)
+    def shortlist(self, columns: Array, fitted: Array, listed: Sparse = None) -> Array:
+        """Each question's likeliest tags, as indexes into `columns`, whose model places are `fitted`.
+
+        It also has room for the tags that an advisor has `listed`.
+        """
+        blend, size = self.blend.take(columns, axis=1), SETTINGS.shortlist
+        if listed is not None:
+            blend[listed.nonzero()], size = np.inf, size + SETTINGS.most_listed
+        likely = top(blend, size)
         count = min(SETTINGS.supervised_shortlist, len(columns) - likely.shape[1])
         if not self.evidence or not count:
             return likely

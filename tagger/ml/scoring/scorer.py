@@ -6,7 +6,8 @@ from dataclasses import fields
 import numpy as np
 
 from tagger.ml.scoring import features
-from tagger.ml.scoring.arrays import Array, blocks, pick, sigmoid, unit
+from tagger.ml.scoring.advice import Answers
+from tagger.ml.scoring.arrays import Array, blocks, logit, pick, sigmoid, unit
 from tagger.ml.scoring.data import Questions, Scores
 from tagger.ml.scoring.explain import WordWeight, weigh_words
 from tagger.ml.scoring.hyperparameters import SETTINGS
@@ -36,7 +37,9 @@ class Scorer:
             self._stats += place_tags(model.corpus, fresh_tags, tag_vectors, model.self_training)[0]
         self._unchanged = np.array_equal(self._columns, np.arange(len(model.keys))) and not len(fresh)
 
-    def score(self, questions: Questions, only: Sequence[int] | None = None) -> Scores:
+    def score(
+        self, questions: Questions, only: Sequence[int] | None = None, answers: Answers | None = None
+    ) -> Scores:
         """Each question's shortlist of tags, or exactly the tags whose indexes are in `only`."""
         questions.check_dimensions(len(self.model.corpus.origin))
         if not len(questions) or not len(self.tags if only is None else only):
@@ -44,26 +47,41 @@ class Scorer:
             return Scores(
                 np.zeros(shape, np.int64), *(np.zeros(shape, np.float32) for _ in fields(Scores)[1:])
             )
-        parts = [self._score(questions[rows], only) for rows in blocks(len(questions), len(self._stats))]
+        parts = [
+            self._score(questions[rows], only, answers and answers[rows])
+            for rows in blocks(len(questions), len(self._stats))
+        ]
         return Scores(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def rank_tags(self, questions: Questions) -> Array:
+        """For each question, the indexes of all tags, the nearest in meaning and words first."""
+        return np.argsort(-Block(self.model, self._stats, questions).blend.take(self._columns, axis=1))
 
     def word_weights(self, title: str, body: str, tag_index: int) -> list[WordWeight]:
         """The words of the cleaned text that speak for a tag, or against it, in reading order."""
         return weigh_words(self.model, self.tags[tag_index], int(self._fitted[tag_index]), title, body)
 
-    def _score(self, questions: Questions, only: Sequence[int] | None) -> list[Array]:
+    def _score(
+        self, questions: Questions, only: Sequence[int] | None, answers: Answers | None
+    ) -> list[Array]:
         block = Block(self.model, self._stats, questions)
-        if only is None and self._unchanged:
+        if only is None and self._unchanged and not answers:
             pairs = Pairs(block)
             tags = pairs.columns
         else:
             given = None if only is None else np.tile(np.asarray(only, np.int64), (len(questions), 1))
-            tags = block.shortlist(self._columns, self._fitted) if given is None else given
+            listed = answers and answers.chances
+            tags = block.shortlist(self._columns, self._fitted, listed) if given is None else given
             pairs = Pairs(block, self._columns[tags], self._fitted[tags])
-        logits = calibrated_logits(pairs)
-        chances = sigmoid(np.stack([logits, pairs.similarity]) - _penalty(pairs))
+        logits, penalty = calibrated_logits(pairs), _penalty(pairs)
+        chances = sigmoid(np.stack([logits, pairs.similarity]) - penalty)
         # Some of the excess stays, so that doubted tags keep their order.
         chances -= 0.9 * _doubt(pairs) * np.maximum(chances - SETTINGS.doubted_confidence, 0)
+        if answers:
+            # The penalty is set aside and put back, so that no answer outweighs a negative keyword.
+            own, plain = (0, slice(None), slice(-tags.shape[1], None)), logit(chances) + penalty
+            change = np.tensordot(self.model.trust.weights, answers.inputs(tags, plain[own]), 1)
+            chances[own] = sigmoid(logit(chances[own]) + change)
         arrays = [
             *chances,
             pairs.cosine,

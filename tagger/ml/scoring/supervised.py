@@ -81,7 +81,7 @@ class SupervisedModel:
         cosines = centred @ self.examples.T
         nearest = top(cosines, SETTINGS.neighbours)
         cosines = pick(cosines, nearest)
-        votes = np.exp(SETTINGS.neighbour_sharpness * (cosines - SETTINGS.neighbour_reach))
+        votes = np.exp(SETTINGS.neighbour_sharpness * cosines)
         votes /= votes.sum(axis=1, keepdims=True) + 1
         vote = (scatter(votes, nearest, len(self.examples)) @ self.example_tags).toarray()
         return Evidence(ridge, correction, vote, cosines.max(axis=1, keepdims=True))
@@ -102,26 +102,24 @@ class SupervisedModel:
         return np.pad(centred, ((0, 0), (0, 1)), constant_values=0.5), self.tfidf(terms)
 
 
-def recency_weights(count: int) -> Array:
-    """Sites drift, so newer labels weigh more."""
-    span = SETTINGS.recency * count / (count + SETTINGS.sample_prior)
-    return np.exp(np.linspace(-span / 2, span / 2, count, dtype=np.float32))
-
-
-def learn(corpus: CorpusStats, questions: Questions, labels: Labels, guesses: Guesses) -> SupervisedModel:
+def learn(
+    corpus: CorpusStats, questions: Questions, labels: Labels, guesses: Guesses, weights: Array | None = None
+) -> SupervisedModel:
+    """`weights` has one for each question, by default 1."""
     count, tag_count = labels.marks.shape
-    recency, right = recency_weights(count), (labels.marks == POSITIVE).astype(np.float32)
+    weights = np.ones(count, np.float32) if weights is None else weights
+    right = (labels.marks == POSITIVE).astype(np.float32)
     expected = labels.where_known(guesses.chances)
     # A pair that nobody judged keeps its guess, so a partial review says nothing about other tags.
     filled = guesses.chances - expected + right
 
-    def record(judged: Array, weights: Sparse = None) -> TagRecord:
-        parts = (each if weights is None else each.multiply(weights) for each in (right, expected))
+    def record(judged: Array, among: Sparse = None) -> TagRecord:
+        parts = (each if among is None else each.multiply(among) for each in (right, expected))
         return TagRecord(
-            *(np.append(c, 0).astype(np.float32) for c in (judged, *(p.T @ recency for p in parts)))
+            *(np.append(c, 0).astype(np.float32) for c in (judged, *(p.T @ weights for p in parts)))
         )
 
-    activity = (right + (labels.marks == NEGATIVE) + expected).T @ recency
+    activity = (right + (labels.marks == NEGATIVE) + expected).T @ weights
     regressed = np.sort(np.argsort(-activity, kind="stable")[: SETTINGS.regressed_tags])
     centred, terms = corpus.centre(questions.vectors), Terms.unpack(questions.terms)
     # The smaller of the labels and the inputs sets the size of the system.
@@ -136,18 +134,16 @@ def learn(corpus: CorpusStats, questions: Questions, labels: Labels, guesses: Gu
         np.zeros(0),
         rounded(centred[newest]),
         example_tags,
-        record(labels.count_known(recency)),
-        record(named.T @ recency, named),
+        record(labels.count_known(weights)),
+        record(named.T @ weights, named),
         np.append((right + (expected > SETTINGS.likely[1])).getnnz(axis=0), 0).astype(np.float32),
         count,
         float(filled.sum() / count),
         float(np.log((expected.multiply(right).sum() + 2) / (expected.power(2).sum() + 2))),
     )
     targets = sparse.hstack([filled[:, regressed], (right - expected)[:, regressed]], format="csr")
-    # A longer history reaches further from today's questions, so it is fitted less closely.
-    penalty = min(SETTINGS.ridge_penalty + count / SETTINGS.labels_per_penalty, SETTINGS.largest_penalty)
-    weights = solve_ridge(*model._inputs(centred, terms), targets, recency, penalty)
-    return replace(model, weights=rounded(np.ascontiguousarray(weights)))
+    solution = solve_ridge(*model._inputs(centred, terms), targets, weights, SETTINGS.ridge_penalty)
+    return replace(model, weights=rounded(np.ascontiguousarray(solution)))
 
 
 def _choose_terms(labelled: Terms, sample: Terms, most: int) -> tuple[Array, Array]:

@@ -1,0 +1,98 @@
+"""Ask about new and edited questions, once their local tags are written."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Mapping
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
+
+from tagger.advisor import usage
+from tagger.advisor.consultation import Consultation, unanswered
+from tagger.conf import get_settings
+from tagger.models import Advice, QuestionRecord, SystemPrompt
+from tagger.queue import jobs, leases
+from tagger.sources import Source
+
+#: Then the job goes to the back of the queue, so that it keeps no other waiting.
+JOB_SECONDS = 20
+LONGEST_WAIT, UNUSED_AGE = timedelta(days=7), timedelta(days=1)
+
+
+def note_saved(source: Source, keys: Collection[str], new_texts: Mapping[str, int]) -> None:
+    """`new_texts` has the digests of those `keys` whose text is new. Any of `keys` may have become public."""
+    name = get_settings().advisor_name
+    if not name or not keys:
+        return
+    rows = [
+        Advice(source=source.name, advisor=name, key=key, digest=digest, on_save=True)
+        for key, digest in sorted(new_texts.items())
+    ]
+    Advice.objects.using(source.db).bulk_create(
+        rows,
+        update_conflicts=True,
+        unique_fields=["source", "advisor", "digest", "key"],
+        update_fields=["on_save"],
+    )
+    private = Advice.objects.current(source).filter(key__in=keys, state=Advice.State.PRIVATE)
+    private.update(state=Advice.State.WAITING, created_at=Now())
+
+
+def waiting(source: Source) -> QuerySet[Advice]:
+    return unanswered(source).filter(on_save=True)
+
+
+def request_if_due(source: Source) -> None:
+    if leases.due(waiting(source)).exists() and usage.is_available():
+        jobs.request(source, jobs.ASK)
+
+
+def answer_saves(source: Source) -> None:
+    """The newest first, since past the cap those matter most."""
+    if not waiting(source).exists():
+        return
+    consultation, deadline = Consultation(source), time.monotonic() + JOB_SECONDS
+    while usage.is_available() and time.monotonic() < deadline:
+        due = leases.due(waiting(source)).order_by("-pk").only("key", "digest")
+        if not (rows := list(due[: consultation.backend.batch_size])):
+            return
+        questions = list(consultation.read(dict.fromkeys(row.key for row in rows)))
+        digests = {question.key: question.text.digest for question in questions}
+        batch = Advice.objects.of(source).filter(pk__in=[row.pk for row in rows], state=Advice.State.WAITING)
+        batch.exclude(key__in=digests).update(state=Advice.State.PRIVATE)
+        batch.filter(
+            pk__in=[row.pk for row in rows if digests.get(row.key, row.digest) != row.digest]
+        ).delete()
+        try:
+            consultation.ask_rows(batch, questions)
+        except usage.CapReached:
+            return
+    request_if_due(source)
+
+
+def retry(source: Source, failed: QuerySet[Advice] | None = None) -> int:
+    """Ask again about the saved questions that failed, and end any pause."""
+    failed = Advice.objects.current(source) if failed is None else failed
+    count = (
+        failed.filter(on_save=True, state__in=[Advice.State.FAILED, Advice.State.WAITING])
+        .exclude(error="")
+        .update(state=Advice.State.WAITING, attempts=0, error="", due_at=Now(), created_at=Now())
+    )
+    usage.resume()
+    request_if_due(source)
+    return count
+
+
+def clean_up(source: Source) -> None:
+    """Answers last as long as their text, and what was sent until the retention ends."""
+    rows = Advice.objects.of(source)
+    in_use = QuestionRecord.objects.filter(source=source.name, digest=OuterRef("digest"))
+    rows.filter(~Exists(in_use), created_at__lt=Now() - UNUSED_AGE).delete()
+    unfinished = [Advice.State.WAITING, Advice.State.FAILED]
+    rows.filter(state__in=unfinished, created_at__lt=Now() - LONGEST_WAIT).delete()
+    expired = rows.filter(asked_at__lt=Now() - timedelta(days=get_settings().RETENTION_DAYS))
+    expired.exclude(user_prompt="").update(system_prompt=None, user_prompt="", examples=[])
+    used = Advice.objects.filter(system_prompt=OuterRef("pk"))
+    SystemPrompt.objects.using(source.db).filter(~Exists(used)).delete()

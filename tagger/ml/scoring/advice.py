@@ -1,0 +1,67 @@
+"""An advisor's answers, and how they change a pair's log-odds."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from tagger.ml.scoring.arrays import Array, Sparse, logit
+from tagger.ml.scoring.calibration import Thresholds
+from tagger.ml.scoring.hyperparameters import SETTINGS
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A row for each answered question, with tags oldest first."""
+
+    #: The probability of each tag that the advisor listed.
+    chances: Sparse
+    #: How many of the tags existed when it was asked. It has said nothing about the others.
+    known_tags: Array
+
+    @classmethod
+    def of(cls, rows: list[dict[int, float]], known_tags: list[int], tag_count: int) -> "Answers":
+        cells = [(chance, row, tag) for row, listed in enumerate(rows) for tag, chance in listed.items()]
+        values, *places = np.array(cells).reshape(-1, 3).T
+        shape = len(rows), tag_count
+        chances = sparse.csr_matrix((values, tuple(p.astype(int) for p in places)), shape, np.float32)
+        return cls(chances, np.array(known_tags, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.known_tags)
+
+    def __getitem__(self, rows: slice | Array) -> "Answers":
+        return Answers(self.chances[rows], self.known_tags[rows])
+
+    def look_up(self, tags: Array) -> Array:
+        """For an array of (questions, candidates), 0 where a tag was not listed."""
+        rows = np.repeat(np.arange(len(self)), tags.shape[1])
+        return np.asarray(self.chances[rows, tags.ravel()]).reshape(tags.shape)
+
+    def inputs(self, tags: Array, logits: Array) -> Array:
+        """What `Trust.weights` weigh: (inputs, questions, candidates). `logits` are the scorer's own."""
+        chances = self.look_up(tags)
+        listed, said = chances > 0, logit(chances, SETTINGS.surest_answer)
+        inputs = np.stack([np.ones_like(logits), logits, listed, listed * said, listed * logits])
+        known: Array = inputs * (listed | (tags < self.known_tags[:, None]))
+        return known
+
+
+def usual_weights(level: float) -> Array:
+    return level * np.array(SETTINGS.answer_weights, np.float32)
+
+
+@dataclass(frozen=True)
+class Trust:
+    """How one site weighs its advisor."""
+
+    #: 0 ignores the answers, and 1 suits a large model.
+    level: float = SETTINGS.unmeasured_trust
+    weights: Array = field(default_factory=lambda: usual_weights(SETTINGS.unmeasured_trust))
+    #: For the questions that have an answer.
+    thresholds: Thresholds = field(default_factory=lambda: Thresholds(suggest_at=SETTINGS.answered_suggest))
+    #: The F1 of its likely tags against people's, on `checked` questions that both have judged.
+    agreement: float = 0.0
+    checked: int = 0
+    #: The answers that the supervised model has learnt from.
+    taught: int = 0
