@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from django.db.models import Count, Exists, OuterRef, QuerySet
@@ -75,14 +76,19 @@ class _Listing(NamedTuple):
     room: int
 
 
+_listings: WeakKeyDictionary[Predictor, dict[int, _Listing]] = WeakKeyDictionary()
+
+
 class CaseWriter:
+    """With `examples_among`, it knows the labels of those questions only."""
+
     def __init__(self, predictor: Predictor, examples_among: Collection[str] | None = None) -> None:
         self.predictor, self.viewer = predictor, AdvisorViewer(predictor.source)
         self._among, self._names = examples_among, [tag.name for tag in predictor.tags]
 
     def write(self, questions: Sequence[Question], tokens: int) -> list[tuple[Case, list[str]]]:
         """Each case, of about `tokens` at most, and the keys of its examples."""
-        predictor, listing = self.predictor, _listing(self.predictor, tokens)
+        predictor, listing = self.predictor, self._listing(tokens)
         embeddings = predictor.embedder.embed([question.text for question in questions], persist=False)
         predictions = predictor.predict(embeddings, top=GUESSES)
         people = Assignment.objects.of(predictor.source).filter(state__in=PEOPLES)
@@ -96,6 +102,15 @@ class CaseWriter:
             more = self._more_tags(listing, embedding, prediction)
             cases.append(self._case(question, listing, guesses, examples, more, tokens))
         return cases
+
+    def _listing(self, tokens: int) -> _Listing:
+        """Kept for as long as the predictor, so that the prompt's fixed part stays the same."""
+        known = _listings.setdefault(self.predictor, {})
+        if tokens not in known:
+            given = _given(self.viewer)
+            among = given if self._among is None else given.filter(question__key__in=self._among)
+            known[tokens] = _list_tags(self.predictor.tags, among, tokens)
+        return known[tokens]
 
     def _case(
         self,
@@ -207,16 +222,14 @@ def _given(viewer: AdvisorViewer) -> QuerySet[Assignment]:
     return viewer.assignments().filter(state__in=[GIVEN, ACCEPTED])
 
 
-@lru_cache(maxsize=8)
-def _listing(predictor: Predictor, tokens: int) -> _Listing:
-    given = _given(AdvisorViewer(predictor.source))
+def _list_tags(vocabulary: list[VocabularyTag], given: QuerySet[Assignment], tokens: int) -> _Listing:
     counts = Counter(dict(given.values_list("tag").annotate(count=Count("*"))))
     # One significant digit, so that the text seldom changes and stays cached.
     uses = {tag: int(float(f"{count:.1g}")) for tag, count in counts.items()}
     heading = _HEADING
     if (labelled := given.values("question").distinct().count()) >= SETTINGS.sample_prior:
         heading = f"\nThe editors give about {round(counts.total() / labelled)} tags a question.{heading}"
-    tags = sorted(predictor.tags, key=lambda tag: (-uses.get(tag.id, 0), tag.id))
+    tags = sorted(vocabulary, key=lambda tag: (-uses.get(tag.id, 0), tag.id))
     plain = [f"{quote(tag.name)} {uses.get(tag.id, 0)}" for tag in tags]
     full = [
         f"{line} {quote(about)}" if (about := _description(t)) else line

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import json
-import math
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+
+# Latin letters, those of other alphabets, or any one other character.
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u0080-\u07ff]{1,2}|[^ ]")
 
 
 class Prompt(NamedTuple):
@@ -66,8 +70,8 @@ class Fault(Exception):
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that holds for most scripts and tokenizers, and errs high for English."""
-    return math.ceil(len(text.encode(errors="replace")) / 3.3)
+    """An estimate, since each model has a tokenizer of its own."""
+    return len(_TOKEN.findall(text))
 
 
 def quote(text: str) -> str:
