@@ -75,9 +75,9 @@ class Hyperparameters:
     surest_answer: float = 0.98
     #: What a large model's answer adds to the log-odds, by `Answers.inputs`. `benchmarks.quality.advisor`
     #: fits them.
-    answer_weights: tuple[float, ...] = (-1.87, -0.32, 2.0, 1.03, -0.59)
+    answer_weights: tuple[float, ...] = (-1.76, -0.23, 1.87, 1.01, -0.68)
     #: The share of those weights before people have checked any answer, and how firmly that is held.
-    unmeasured_trust: float = 0.7
+    unmeasured_trust: float = 0.8
     trust_strength: float = 10.0
     #: How firmly the site's own weights are held to that share.
     answer_strength: float = 30.0
@@ -89,7 +89,8 @@ class Hyperparameters:
     answer_weight: float = 0.7
     unsure_answer: float = 0.2
     #: The level and slope of the calibration of a model that only the advisor has taught.
-    taught_calibration: tuple[float, float] = (-0.23, -0.15)
+    taught_calibration: tuple[float, float] = (-0.28, -0.2)
+    #: The suggest threshold for a question with an answer.
     answered_suggest: float = 0.3
 
     # Rules

@@ -93,9 +93,8 @@ def _measure(pairs: HeldOut, row: Array, level: float, labels: Labels, advised: 
     strengths = [SETTINGS.answer_strength] * len(weights)
     weights += fit_calibration(pairs._replace(logits=pairs.logits + level * usual), strengths)
     chances = sigmoid(pairs.logits + weights @ pairs.inputs)
-    thresholds = Thresholds.estimate(chances, chances, pairs.right, pairs.weights)
-    if (checked := len(np.unique(row))) < SETTINGS.sample_prior:
-        thresholds = Trust().thresholds
+    precisions = Thresholds.estimate(chances, chances, pairs.right, pairs.weights).precisions
+    thresholds, checked = Thresholds(precisions, SETTINGS.answered_suggest), len(np.unique(row))
     own = labels[advised.rows]
     likely, right = own.where_known(advised.of_rows.chances >= 0.5), own.marks == POSITIVE
     agreement = 2 * likely.multiply(right).sum() / max(likely.sum() + right.sum(), 1)
