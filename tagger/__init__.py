@@ -8,9 +8,12 @@ if TYPE_CHECKING:
     from tagger.ledger.decisions import Refused as Refused
     from tagger.ledger.decisions import accept as accept
     from tagger.ledger.decisions import reject as reject
+    from tagger.ledger.host_edits import set_tags as set_tags
     from tagger.ledger.imports import import_tags as import_tags
     from tagger.ledger.imports import machine_tags as machine_tags
     from tagger.ledger.imports import rejected_tags as rejected_tags
+    from tagger.ledger.origins import copy_tags as copy_tags
+    from tagger.ledger.origins import tags_of as tags_of
     from tagger.ledger.vocabulary import configure_tag as configure_tag
     from tagger.ml.encoders import EncoderError as EncoderError
     from tagger.queue.outbox import is_pending as is_pending
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
 _MODULES = {
     "ledger.decisions": ["Conflict", "Refused", "accept", "reject"],
     "ledger.imports": ["import_tags", "machine_tags", "rejected_tags"],
+    "ledger.host_edits": ["set_tags"],
+    "ledger.origins": ["copy_tags", "tags_of"],
     "ledger.vocabulary": ["configure_tag"],
     "ml.encoders": ["EncoderError"],
     "queue.outbox": ["is_pending"],

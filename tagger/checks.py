@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from pathlib import Path
+import os
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.core import checks
@@ -12,7 +12,8 @@ from django.db import connections, router
 from django.db.models import ForeignKey, Q
 from django.utils.module_loading import import_string
 
-from tagger import conf
+from tagger import conf, sql
+from tagger.ml import extras
 from tagger.models import QuestionRecord
 from tagger.sources import Source, all_sources
 
@@ -24,7 +25,7 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
         for problem in conf.problems()
     ]
     if not found:
-        found += [*_check_paths(), *_check_advisor()]
+        found += [*_check_paths(), *_check_advisor(), *_check_extras()]
     if not all_sources():
         hint = "Add a tagging.py to one of your apps, with a @tagger.register(YourModel) class."
         found.append(checks.Warning("No model is registered for tagging.", hint=hint, id="tagger.W001"))
@@ -40,33 +41,72 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
     return found
 
 
+@checks.register("tagger", checks.Tags.database)
+def check_search_path(
+    *, databases: Collection[str] | None = None, **kwargs: Any
+) -> list[checks.CheckMessage]:
+    """`migrate` runs it."""
+    ours = {source.db for source in all_sources()}.intersection(databases or ())
+    return [
+        checks.Error(
+            f"pgvector is in the schema {schema}, which is not on the search_path of the database {db!r}.",
+            f'Add it, as with: ALTER ROLE your_role SET search_path = "$user", public, {schema};',
+            id="tagger.E016",
+        )
+        for db in ours
+        if connections[db].vendor == "postgresql"
+        for (schema,) in sql.run(db, "hidden_vector_schema")
+    ]
+
+
+def _check_extras() -> Iterator[checks.CheckMessage]:
+    options = conf.get_settings()
+    if options.has_advisor_server and not extras.is_installed("advisor"):
+        yield checks.Error("The advisor needs openai.", extras.how_to_install("advisor"), id="tagger.E015")
+    if extras.is_installed("compile") and extras.is_installed("gensim"):
+        return
+    from tagger.embeddings.loading import cache_folder, configured_encoder
+    from tagger.ml.encoders.loading import is_compiled
+
+    # Warnings, since a web process that lacks these has a worker encode for it.
+    configs = {configured_encoder(source) for source in all_sources()}
+    if (options.WORD_VECTORS or any(c.needs_gensim for c in configs)) and not extras.is_installed("gensim"):
+        text = "The encoder or the word vectors need gensim, so no worker here can use them."
+        yield checks.Warning(text, extras.how_to_install("gensim"), id="tagger.W004")
+    for model in {c.model for c in configs if c.is_transformer and not extras.is_installed("compile")}:
+        if options.DEVICE != "cpu" or not is_compiled(model, cache_folder()):
+            text = f"The encoder {model} needs torch to be compiled or run here, so no worker here can tag."
+            hint = f"Name a compiled folder in ENCODER, or else: {extras.how_to_install('compile')}"
+            yield checks.Warning(text, hint, id="tagger.W004")
+
+
 def _check_paths() -> Iterator[checks.CheckMessage]:
     options = conf.get_settings()
-    if options.DISPATCH:
+    advisor = None if options.has_advisor_server else options.advisor_name.removeprefix(conf.PYTHON)
+    functions = [
+        ("DISPATCH", options.DISPATCH, "takes one string and has a worker pass it to tagger.work()"),
+        ("API_AUTHENTICATE", options.API_AUTHENTICATE, "takes a request and returns its user, or None"),
+        ("ADVISOR", advisor, "takes a list of cases and returns a list of answers"),
+    ]
+    for name, path, job in functions:
         try:
-            import_string(options.DISPATCH)
+            if path:
+                import_string(path)
         except ImportError as error:
-            hint = "Name a function that takes one string and has a worker pass it to tagger.work()."
-            yield checks.Error(f"TAGGER['DISPATCH'] can't be imported: {error}", hint, id="tagger.E002")
-    else:
+            hint = f"Name a function that {job}."
+            yield checks.Error(f"TAGGER[{name!r}] can't be imported: {error}", hint, id="tagger.E002")
+    if not options.DISPATCH:
         from celery import current_app
 
         if not (current_app.conf.broker_write_url or current_app.conf.task_always_eager):
             hint = "Import your Celery app in your project's __init__.py, or set TAGGER['DISPATCH']."
             yield checks.Warning("Celery has no broker, so no worker hears of saves.", hint, id="tagger.W002")
-    if isinstance(options.CACHE_DIR, str | Path) and Path(options.CACHE_DIR).is_file():
+    if options.CACHE_DIR and os.path.isfile(options.CACHE_DIR):  # noqa: PTH113  (it may be unreadable)
         yield checks.Error("TAGGER['CACHE_DIR'] is a file.", "Name a folder.", id="tagger.E002")
 
 
 def _check_advisor() -> Iterator[checks.CheckMessage]:
-    options = conf.get_settings()
-    if options.ADVISOR and not options.has_advisor_server:
-        try:
-            import_string(options.ADVISOR.removeprefix(conf.PYTHON))
-        except ImportError as error:
-            hint = "Name a function from a list of cases to a list of answers."
-            yield checks.Error(f"TAGGER['ADVISOR'] can't be imported: {error}", hint, id="tagger.E002")
-    for source in all_sources() if options.ADVISOR else ():
+    for source in all_sources() if conf.get_settings().ADVISOR else ():
         if not (source.overrides("public_questions") or source.overrides("advisor_questions")):
             hint = "Define public_questions() or advisor_questions() on the source."
             yield checks.Warning("No question may be sent to the advisor.", hint, source, id="tagger.W003")

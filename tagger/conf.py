@@ -59,6 +59,7 @@ class Settings:
     SWEEP_SECONDS: int = _whole(10, 1)
     SCAN_PER_SWEEP: int = _whole(2_000, 0)
     RETENTION_DAYS: int = _whole(90, 1)
+    API_AUTHENTICATE: str | None = _text(None, "the dotted path of a function")
     API_REQUESTS_PER_MINUTE: int = _whole(300, 1)
     ADVISOR: str | None = _option(
         None,

@@ -11,13 +11,11 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.db import router, transaction
 from django.forms.models import ModelChoiceIterator
-from django.utils.translation import gettext as _
 
-from tagger.ledger import edits, first_tags, rules
-from tagger.ledger.rules import APPLIED, REJECTED, AssignmentState
+from tagger.ledger import edits
+from tagger.ledger.host_edits import Choice, barred_among, linked_keys
+from tagger.ledger.rules import APPLIED, AssignmentState
 from tagger.ledger.vocabulary import VocabularyTag
-from tagger.models import TagProfile
-from tagger.models.tags import DELETED_KEY
 from tagger.sources import Source, sources_of
 
 
@@ -69,17 +67,8 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
     def full_clean(self) -> None:
         super().full_clean()
         for name in self._tag_fields if self.is_bound else ():
-            chosen = self.cleaned_data.get(name) or ()
-            # A stale page sends back what it showed, which adds nothing.
-            shown = (self._remembered(name) or set()) - (self._remembered(name, ":confirmed") or set())
-            names = {value.casefold() for value in chosen if isinstance(value, str)}
-            keys = {str(value.pk) for value in chosen if not isinstance(value, str)}
-            for tag in self._barred(name):
-                if tag.key not in shown and (tag.key in keys or tag.name.casefold() in names):
-                    message = _(
-                        "A moderator has rejected “%(name)s” for this question, so it can't be added."
-                    )
-                    self.add_error(name, ValidationError(message, "rejected", {"name": tag.label}))
+            for refusal in self._choice(name).refusals(self._barred(name)):
+                self.add_error(name, refusal)
 
     def save(self, commit: bool = True) -> Any:
         instance = super().save(commit=False)
@@ -92,8 +81,9 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
                 save_relations()  # would call set() on the tags
             finally:
                 self.cleaned_data.update(chosen)
-            for name, value in chosen.items():
-                self._save_tags(name, value)
+            for name in chosen:
+                if self._is_new or not self.fields[name].disabled:
+                    self._choice(name).save(self.instance, is_new=self._is_new)
 
         self.save_m2m = save_m2m  # type: ignore[method-assign]
         if commit:
@@ -111,59 +101,29 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
         }
 
     def _barred(self, name: str) -> list[VocabularyTag]:
-        def is_barred(assignment: AssignmentState) -> bool:
-            return assignment.state == REJECTED and rules.is_barred(
-                assignment, edits.person_of(self.tagger_user)
-            )
-
-        return self.tags_where(name, is_barred) if name in self._tag_fields else []
+        return (
+            barred_among(self._assignments.get(name, ()), self.tagger_user)
+            if name in self._tag_fields
+            else []
+        )
 
     def _shown(self, name: str) -> list[str]:
         """A tag that the view prefilled is not on the question yet, so submitting it adds it."""
         ticked = set(edits.keys_of(self.initial.get(name) or ()))
-        return sorted(ticked & self._linked(name)) if ticked else []
+        if self._is_new or not ticked:
+            return []
+        return sorted(ticked & linked_keys(self._tag_fields[name][0], self.instance))
 
-    def _linked(self, name: str) -> set[str]:
-        source = self._tag_fields[name][0]
-        links = [] if self._is_new else source.relation.read(source.db, [self.instance.pk])
-        return {str(tag) for _question, tag in links}
-
-    def _save_tags(self, name: str, value: Any) -> None:
+    def _choice(self, name: str) -> Choice:
         sources = self._tag_fields[name]
-        relation, db = sources[0].relation, sources[0].db
-        if self.fields[name].disabled and not self._is_new:
-            return
-        chosen = {str(tag.pk): tag for tag in relation.tags_from(db, self._without_merged(name, value))}
-        remembered = set() if self._is_new else self._remembered(name)
-        shown = self._linked(name) if remembered is None else remembered
-        confirmed, declined = (self._remembered(name, kind) or set() for kind in (":confirmed", ":declined"))
-        # Links to rows that the field does not offer were never on the screen.
-        offered = getattr(self.fields[name], "queryset", relation.tag_model._default_manager.all())
-        removed = list(offered.using(db).filter(pk__in=(shown | declined) - chosen.keys()))
-        added = [tag for key, tag in chosen.items() if key not in shown - confirmed]
-        first_tags.stop_expecting(self.instance, name)
-        edits.apply_edit(
+        return Choice(
             sources,
-            self.instance,
-            added,
-            removed,
-            edits.person_of(self.tagger_user),
-            is_new=self._is_new,
-            seen=remembered is not None,
+            list(self.cleaned_data.get(name) or ()),
+            self._remembered(name),
+            self.tagger_user,
+            getattr(self.fields[name], "queryset", sources[0].relation.tag_model._default_manager.all()),
+            *(self._remembered(name, kind) or set() for kind in (":confirmed", ":declined")),
         )
-
-    def _without_merged(self, name: str, value: Any) -> list[Any]:
-        """A box of names may still show a tag that was merged away since, which saving would create again."""
-        source, shown = self._tag_fields[name][0], self._remembered(name)
-        if not shown or not any(isinstance(each, str) for each in value) or shown <= self._linked(name):
-            return list(value)
-        merged = TagProfile.objects.of(source).filter(key__startswith=DELETED_KEY, name__in=value)
-        gone = set(
-            merged.exclude(name__in=source.tags().values(source.tag_name_field)).values_list(
-                "name", flat=True
-            )
-        )
-        return [each for each in value if each not in gone]
 
     def _remembered(self, name: str, kind: str = "") -> set[str] | None:
         """None if the page did not send the hidden field back."""

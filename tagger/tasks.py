@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from celery import shared_task, signals
@@ -21,16 +20,20 @@ def work(name: str) -> None:
 def schedule_sweep(sender: Any, **kwargs: Any) -> None:
     options = get_settings()
     if not options.DISPATCH:
-        seconds = options.SWEEP_SECONDS
-        entry = {"task": work.name, "args": [SWEEP], "schedule": seconds, "options": {"expires": seconds}}
+        # With an expiry, none would ever run behind a busy queue.
+        entry = {"task": work.name, "args": [SWEEP], "schedule": options.SWEEP_SECONDS}
         sender.scheduler.update_from_dict({"tagger.sweep": entry})
 
 
-@signals.worker_init.connect  # type: ignore[untyped-decorator]
-def share_cores(sender: Any, **kwargs: Any) -> None:
+@signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]
+def share_cores(instance: Any, **kwargs: Any) -> None:
+    """By now "auto" is a number. Every pool but prefork runs its tasks in one process."""
+    from celery.concurrency import prefork
+
     from tagger.embeddings import loading
 
-    loading.processes = sender.concurrency or os.cpu_count() or 1
+    most = getattr(instance, "max_concurrency", None) or instance.concurrency
+    loading.processes = most if issubclass(instance.pool_cls, prefork.TaskPool) else 1
 
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]

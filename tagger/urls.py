@@ -1,8 +1,8 @@
-"""The JSON API: `path("tagger/", include("tagger.urls"))`. The admin's pages don't need it."""
+"""The JSON API and monitoring: `path("tagger/", include("tagger.urls"))`. The admin's pages don't need it."""
 
 from django.urls import path
 
-from tagger.views import api
+from tagger.views import api, monitoring, openapi
 
 app_name = "tagger"
 
@@ -11,4 +11,9 @@ urlpatterns = [
     path("suggestions/", api.suggestions, name="suggestions"),
     path("decide/", api.decide, name="decide"),
     path("undo/", api.undo, name="undo"),
+    path("tags/", api.tags, name="tags"),
+    path("openapi.json", openapi.description, name="openapi"),
+    path("health/", monitoring.health, name="health"),
+    path("status/", monitoring.status, name="status"),
+    path("metrics/", monitoring.metrics, name="metrics"),
 ]

@@ -22,3 +22,11 @@ DATABASES = json.loads(os.environ.get("TEST_DATABASES", "null")) or {
 }
 DATABASE_ROUTERS = ["tests.hosts.desk.routers.DeskRouter"]
 TAGGER = json.loads(os.environ.get("TEST_TAGGER", "null")) or SETTINGS
+
+ROOT_URLCONF = "tests.hosts.forum.api"
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.SessionAuthentication",
+        "rest_framework_simplejwt.authentication.JWTAuthentication",
+    ]
+}

@@ -22,7 +22,10 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULE_FILENAME = str(data_dir() / "celery-schedule")
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
-TAGGER = {"ADVISOR": os.environ.get("PLATFORM_ADVISOR")}
+TAGGER = {
+    "ADVISOR": os.environ.get("PLATFORM_ADVISOR"),
+    "ENCODER": os.environ.get("PLATFORM_ENCODER") or None,
+}
 
 INSTALLED_APPS = [
     "questions",
@@ -46,6 +49,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "config.middleware.UnmigratedDatabase",
 ]
 
 CSRF_FAILURE_VIEW = "questions.drafts.csrf_failure"

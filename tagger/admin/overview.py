@@ -8,7 +8,6 @@ from django.utils.translation import ngettext
 
 from tagger.admin.pages import Page, route
 from tagger.conf import get_settings
-from tagger.ledger import auto_pause
 from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
 from tagger.models import Overview
 from tagger.queue import jobs, outbox
@@ -28,8 +27,7 @@ def overview(page: Page) -> HttpResponse:
 
     viewer = page.viewer
     status = status_of(page.source, viewer.user)
-    checks = auto_pause.measured_precision(page.source, viewer.assignments()).values()
-    right, checked = sum(check.right for check in checks), sum(check.checked for check in checks)
+    right, checked = status.checks
     unanswered = status.advisor.failed if status.advisor else []
     titles = viewer.titles([*(row.key for row in status.failures), *(row.key for row in unanswered)])
     days = statistics.acceptance(viewer)
@@ -45,7 +43,7 @@ def overview(page: Page) -> HttpResponse:
         conflicts=status.states.get(CONFLICT, 0),
         # Rounded down, so that 100% means every question.
         coverage=100 * status.tagged // status.questions / 100 if status.questions else None,
-        precision=statistics.precision(right, checked),
+        precision=status.precision,
         checked=checked,
         interval=wilson_interval(right, checked),
         aim=None if get_settings().APPLY_THRESHOLD else get_settings().PRECISION,

@@ -7,7 +7,6 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-
 # Latin letters, those of other alphabets, or any one other character.
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u0080-\u07ff]{1,2}|[^ ]")
 

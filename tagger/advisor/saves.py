@@ -44,9 +44,9 @@ def waiting(source: Source) -> QuerySet[Advice]:
     return unanswered(source).filter(on_save=True)
 
 
-def request_if_due(source: Source) -> None:
+def request_if_due(source: Source, *, if_idle: bool = False) -> None:
     if leases.due(waiting(source)).exists() and usage.is_available():
-        jobs.request(source, jobs.ASK)
+        jobs.request(source, jobs.ASK, if_idle=if_idle)
 
 
 def answer_saves(source: Source) -> None:

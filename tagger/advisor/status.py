@@ -31,8 +31,6 @@ class AdvisorStatus:
     waiting: int
     #: The saved questions whose last try failed.
     failed: list[Advice]
-    #: Why no call is made just now.
-    halt: str
     #: As the live model measured them. The first two are None until it has.
     trust: float | None = None
     agreement: float | None = None
@@ -44,16 +42,22 @@ class AdvisorStatus:
         return self.prompt_tokens + self.answer_tokens
 
 
+def advisor_halt() -> str:
+    """Why no call is made just now, if that is so."""
+    if not get_settings().ADVISOR:
+        return ""
+    if paused := usage.pause():
+        return _("The advisor is paused, and will be tried again. %(error)s") % {"error": paused.error}
+    return "" if usage.calls_left() else str(usage.CapReached())
+
+
 def advisor_status(viewer: Viewer, version: ModelVersion | None) -> AdvisorStatus | None:
     options, source = get_settings(), viewer.source
     if not options.ADVISOR:
         return None
     recent = usage.days().filter(day__gt=usage.today() - timedelta(days=DAYS))
     sums = {name: Sum(name, default=0) for name in ("calls", "failures", "prompt_tokens", "answer_tokens")}
-    rows, paused = viewer.narrow(Advice.objects.current(source), ""), usage.pause()
-    halt = "" if usage.calls_left() else str(usage.CapReached())
-    if paused:
-        halt = _("The advisor is paused, and will be tried again. %(error)s") % {"error": paused.error}
+    rows = viewer.narrow(Advice.objects.current(source), "")
     measured = version.trust if version and version.advisor == options.advisor_name else None
     return AdvisorStatus(
         name=options.advisor_name,
@@ -62,7 +66,6 @@ def advisor_status(viewer: Viewer, version: ModelVersion | None) -> AdvisorStatu
         answers=rows.filter(state=Advice.State.ANSWERED).count(),
         waiting=viewer.narrow(saves.waiting(source), "").count(),
         failed=list(rows.filter(on_save=True).exclude(error="").order_by("-pk")[:FAILURES_SHOWN]),
-        halt=halt,
         **recent.aggregate(**sums),
         **measured or {},
     )

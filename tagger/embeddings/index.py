@@ -6,9 +6,13 @@ to build, and works at any dimension. Without the mean, most of an encoder's bit
 
 from __future__ import annotations
 
-from django.db import connections
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import DatabaseError, connections
 
 from tagger import sql
+from tagger.ledger.decisions import Refused
 from tagger.models import EncoderRecord, QuestionVector, Run
 from tagger.queue import jobs
 from tagger.sources import Source
@@ -17,6 +21,7 @@ INDEX_FROM = 10_000
 # The mean is part of the index's definition, which must fit one row of PostgreSQL's catalog.
 MOST_BITS = 768
 _PREFIX = "tagger_similar_"
+_NOT_OWNER, _TIMED_OUT = "42501", "57014"
 
 
 def indexed_expression(db: str, encoder_id: int) -> str | None:
@@ -32,7 +37,32 @@ def request_if_due(source: Source) -> None:
 
 def update_indexes(source: Source) -> None:
     """Drop the indexes of encoders that are gone, and build those that are missing. Saves never wait."""
-    db = source.db
+    try:
+        with _without_timeout(source.db):
+            _update(source.db)
+    except DatabaseError as error:
+        if sql.state_of(error) not in (_NOT_OWNER, _TIMED_OUT):
+            raise
+        raise Refused(
+            f"The index of similar questions can't be built ({str(error).splitlines()[0]}), so searches are "
+            "slower. Run `manage.py tagger_index` as the role that migrates, on a direct connection."
+        ) from error
+
+
+@contextmanager
+def _without_timeout(db: str) -> Iterator[None]:
+    """A build can't be in a transaction. Behind a pooler, a session's setting would reach others."""
+    if connections[db].in_atomic_block or connections[db].settings_dict.get("DISABLE_SERVER_SIDE_CURSORS"):
+        yield
+        return
+    [(usual, _)] = sql.run(db, "set_statement_timeout", ["0"])
+    try:
+        yield
+    finally:
+        sql.run(db, "set_statement_timeout", [usual])
+
+
+def _update(db: str) -> None:
     how = "" if connections[db].in_atomic_block else "CONCURRENTLY"
     stale, missing = _work_left(db)
     for name in stale:

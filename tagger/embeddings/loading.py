@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from django.conf import settings
 from django.utils.module_loading import import_string
+from threadpoolctl import threadpool_limits
 
 from tagger.conf import PYTHON, get_settings
 from tagger.embeddings.store import load_arrays
-from tagger.ml import encoders
+from tagger.ml import encoders, extras
 from tagger.ml.encoders import Encoded, Encoder, EncoderError, EncoderSpec, NotCompiled
 from tagger.ml.encoders.base import Vectors
 from tagger.ml.encoders.trained import TRAINED
@@ -42,6 +43,14 @@ class EncoderConfig(NamedTuple):
     @property
     def kind(self) -> str:
         return self.model.partition(":")[0]
+
+    @property
+    def needs_gensim(self) -> bool:
+        return self.kind in TRAINED or self.model.startswith(WORD_VECTORS)
+
+    @property
+    def is_transformer(self) -> bool:
+        return not (self.needs_gensim or self.model.startswith((HOST, PYTHON)))
 
 
 class HostEncoder(Encoder):
@@ -73,8 +82,25 @@ def configured_encoder(source: Source) -> EncoderConfig:
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return get_settings().THREADS or max(1, cores // processes)
+    return get_settings().THREADS or max(1, cores() // processes)
+
+
+@cache
+def cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def limit_threads() -> None:
+    """Numeric libraries start a thread for each of the machine's cores."""
+    _limit_threads(thread_count())
+
+
+@cache
+def _limit_threads(count: int) -> None:
+    threadpool_limits(count)
 
 
 _loaded: dict[EncoderSpec, Encoder] = {}
@@ -113,6 +139,9 @@ def _load_trained(source: Source, config: EncoderConfig, revision: str | None) -
 
 
 def _load(source: Source, config: EncoderConfig, spec: EncoderSpec, allow_compile: bool) -> Encoder:
+    if config.needs_gensim and not extras.is_installed("gensim"):
+        failure = EncoderError if allow_compile else NotCompiled
+        raise failure(f"The encoder {config.kind} needs gensim. {extras.how_to_install('gensim')}")
     if config.kind in TRAINED:
         return _load_trained(source, config, spec.revision)
     if spec.model.startswith(WORD_VECTORS):
@@ -122,11 +151,19 @@ def _load(source: Source, config: EncoderConfig, spec: EncoderSpec, allow_compil
     if spec.model.startswith(PYTHON):
         try:
             encoder: Encoder = import_string(spec.model.removeprefix(PYTHON))()
-        except ImportError as error:
+        except (ImportError, TypeError) as error:
             raise EncoderError(f"Could not load the encoder {spec.model}: {error}") from error
+        if not isinstance(encoder, Encoder) or not getattr(encoder, "identity", ""):
+            raise EncoderError(
+                f"{spec.model} must be a subclass of tagger.encoders.Encoder, with an identity."
+            )
         return encoder
     options = get_settings()
-    cache = Path(options.CACHE_DIR) if options.CACHE_DIR else None
     return encoders.load(
-        spec, cache=cache, threads=thread_count(), device=options.DEVICE, allow_compile=allow_compile
+        spec, cache=cache_folder(), threads=thread_count(), device=options.DEVICE, allow_compile=allow_compile
     )
+
+
+def cache_folder() -> Path | None:
+    folder = get_settings().CACHE_DIR
+    return Path(folder) if folder else None

@@ -1,19 +1,19 @@
-"""Move vectors and arrays between NumPy and PostgreSQL in binary."""
+"""Move vectors and arrays between NumPy and PostgreSQL."""
 
 from __future__ import annotations
 
 import io
 import struct
 from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import IntegrityError, transaction
-from django.db.models import Model
+from django.db import transaction
 from numpy.typing import NDArray
 
 from tagger import sql
-from tagger.models import EncoderRecord, QuestionVector, TagVector
+from tagger.models import EncoderRecord, QuestionVector
 
 MAX_BOILERPLATE = 50_000
 
@@ -54,8 +54,11 @@ def read_questions(db: str, encoder_id: int, digests: Iterable[int]) -> dict[int
 
 
 def write_questions(db: str, encoder_id: int, embeddings: Mapping[int, Embedding]) -> None:
-    rows = {digest: (r.vector, r.terms, bytes([r.readable]), r.sentences) for digest, r in embeddings.items()}
-    _insert_missing(db, QuestionVector, "vector, terms, readable, sentences", encoder_id, rows)
+    # In one order everywhere, so that two writers can't deadlock.
+    if digests := sorted(embeddings):
+        vectors, terms, readable, sentences, _ = zip(*map(embeddings.__getitem__, digests), strict=True)
+        columns: list[Any] = [digests, _as_text(vectors), _as_hex(terms), readable, _as_hex(sentences)]
+        sql.run(db, "write_question_vectors", [encoder_id, *map(sql.array, columns)])
 
 
 def delete_questions(db: str, encoder_id: int, digests: Iterable[int]) -> None:
@@ -82,32 +85,24 @@ def read_tags(db: str, encoder_id: int, digests: Iterable[int]) -> dict[int, byt
 
 
 def write_tags(db: str, encoder_id: int, vectors: Mapping[int, bytes]) -> None:
-    _insert_missing(db, TagVector, "vector", encoder_id, {d: (v,) for d, v in vectors.items()})
+    texts = _as_text(map(vectors.__getitem__, digests := sorted(vectors)))
+    sql.run(db, "write_tag_vectors", [encoder_id, sql.array(digests), sql.array(texts)])
 
 
-def _insert_missing(
-    db: str, model: type[Model], columns: str, encoder_id: int, rows: Mapping[int, tuple[bytes, ...]]
-) -> None:
-    """COPY knows no ON CONFLICT, so after a clash with another worker send what is still missing."""
-    missing = set(rows)
-    while missing:
-        try:
-            with transaction.atomic(using=db):
-                # In one order everywhere, so that two writers can't deadlock.
-                packed = (_row(encoder_id, digest, rows[digest]) for digest in sorted(missing))
-                sql.copy_in(db, model._meta.db_table, f"encoder_id, digest, {columns}", packed)
-            return
-        except IntegrityError:
-            clashing = model._default_manager.using(db).filter(encoder=encoder_id, digest__in=missing)
-            stored = set(clashing.values_list("digest", flat=True))
-            if not stored:
-                raise
-            missing -= stored
+def _as_text(vectors: Iterable[bytes]) -> list[str]:
+    """COPY would take them as they are, but psycopg2 can't do that under eventlet or gevent."""
+    numbers = _half_to_text()
+    return [f"[{','.join(numbers.take(np.frombuffer(v, np.uint16, offset=4)).tolist())}]" for v in vectors]
 
 
-def _row(encoder_id: int, digest: int, values: tuple[bytes, ...]) -> bytes:
-    head = struct.pack(">hiiiq", 2 + len(values), 4, encoder_id, 8, digest)
-    return head + b"".join(struct.pack(">i", len(value)) + value for value in values)
+@cache
+def _half_to_text() -> NDArray[Any]:
+    """Five digits tell every half-precision number from its neighbours."""
+    return np.array([f"{number:.5g}" for number in _HALF_TO_SINGLE.tolist()], dtype=object)
+
+
+def _as_hex(values: Iterable[bytes]) -> list[str]:
+    return [f"\\x{value.hex()}" for value in values]
 
 
 def dump_arrays(arrays: Mapping[str, Any]) -> bytes:

@@ -48,7 +48,7 @@ class Edit(NamedTuple):
 
 
 def person_of(user: Any) -> Person:
-    return Person(decisions.name_of(user), hasattr(user, "has_perm") and may(user, "change_assignment"))
+    return Person(decisions.name_of(user), may(user, "change_assignment"))
 
 
 def read_assignments(

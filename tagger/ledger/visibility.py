@@ -27,7 +27,7 @@ class NotFound(LookupError):
 def may(user: Any, permission: str) -> bool:
     """One of the tagger's permissions. Who may change or add may also view."""
     names = {permission.replace("view_", action) for action in ("view_", "change_", "add_")}
-    return any(user.has_perm(f"tagger.{name}") for name in names)
+    return hasattr(user, "has_perm") and any(user.has_perm(f"tagger.{name}") for name in names)
 
 
 class Viewer:

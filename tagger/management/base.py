@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -14,11 +15,14 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import ProgrammingError
 from tqdm import tqdm
 
+from tagger import conf
 from tagger.batching import Progress
+from tagger.checks import check_search_path
+from tagger.embeddings.loading import limit_threads
 from tagger.files import FileError
 from tagger.ledger.decisions import Refused
 from tagger.ml.encoders import EncoderError
-from tagger.sources import Source, get_source, sources_of
+from tagger.sources import Source, all_sources, get_source, sources_of
 
 if TYPE_CHECKING:
     from tagger.advisor.consultation import Tally
@@ -28,9 +32,11 @@ BROKEN_PIPE_STATUS = 141
 
 
 class PipedCommand(BaseCommand):
-    """Ends quietly when the reader of its output, such as `head`, has had enough."""
+    """Writes UTF-8 in any locale, and ends quietly when its reader, such as `head`, has had enough."""
 
     def run_from_argv(self, argv: list[str]) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             super().run_from_argv(argv)
             sys.stdout.flush()
@@ -53,6 +59,8 @@ class SourceCommand(PipedCommand):
         )
         try:
             with self._first_start_notice():
+                if not conf.problems():
+                    limit_threads()
                 return super().execute(*args, **options)
         except (EncoderError, FileError, Refused) as error:
             raise CommandError(str(error)) from error
@@ -63,7 +71,9 @@ class SourceCommand(PipedCommand):
         except ProgrammingError as error:
             if "does not exist" not in str(error):
                 raise
-            raise CommandError(f"{str(error).splitlines()[0]}. Run `manage.py migrate` first.") from error
+            hidden = check_search_path(databases={source.db for source in all_sources()})
+            cure = f"{hidden[0].msg} {hidden[0].hint}" if hidden else "Run `manage.py migrate` first."
+            raise CommandError(f"{str(error).splitlines()[0]}. {cure}") from error
 
     def sources(self, name: str | None) -> list[Source]:
         return sources_of(name) or [get_source(name)]
@@ -130,6 +140,11 @@ def printable(value: object, limit: int = 200) -> str:
     """Users' text without the control characters that a terminal would obey."""
     text = "".join(character if character.isprintable() else " " for character in str(value)[: limit + 1])
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def typed_text(value: str) -> str:
+    """In an ASCII locale, Python leaves an argument's other bytes undecoded."""
+    return value.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def whole_number(value: str) -> int:

@@ -3,7 +3,7 @@
 from tagger.models.advisor import Advice, AdvisorUsage, SystemPrompt, TagDraft
 from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
 from tagger.models.ledger import Assignment, Decision, QuestionRecord, State
-from tagger.models.queue import EncodingRequest, Job, OutboxEntry, SourceState
+from tagger.models.queue import EncodingRequest, Job, LatencyBucket, OutboxEntry, SourceState
 from tagger.models.review import Overview, RequestCount, Reservation, Submission
 from tagger.models.runs import Run, RunBatch
 from tagger.models.tags import TagProfile
@@ -19,6 +19,7 @@ __all__ = [
     "Finding",
     "Job",
     "KeywordProposal",
+    "LatencyBucket",
     "MapPoint",
     "ModelVersion",
     "OutboxEntry",

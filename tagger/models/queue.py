@@ -44,6 +44,24 @@ class OutboxEntry(Leased):
         return f"{self.source} {self.key}"
 
 
+class LatencyBucket(models.Model):
+    """How many live saves were tagged within one of `outbox.LATENCY_BOUNDS`, and their time in all."""
+
+    pk = models.CompositePrimaryKey("source", "bucket")
+    source = models.CharField(max_length=200)
+    bucket = models.IntegerField()
+    count = models.BigIntegerField()
+    seconds = models.FloatField()
+
+    objects = BySource["LatencyBucket"]()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.count} saves of {self.source}"
+
+
 class Job(Leased):
     """Long work on one source, such as training, which one worker does at a time."""
 

@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 TRAIN, CLEANUP, INDEX = "train", "tidy", "index"
 TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"
 ASK, TEACH, DRAFT, NAME_TOPICS = "advisor", "teaching", "drafts", "topic-names"
-WAIT_AFTER_FAILURE, WAIT_AFTER_DEATHS = timedelta(seconds=60), timedelta(days=1)
+#: A job that fails waits as long again as it has waited so far, between these two.
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=60), timedelta(hours=6)
+WAIT_AFTER_DEATHS = timedelta(days=1)
 SERVE_EVERY_SECONDS, RENEW_EVERY_SECONDS = 0.1, 2
 
 
@@ -45,6 +47,12 @@ def requested(source: Source) -> QuerySet[Job]:
 
 def pending(source: Source, kind: str) -> Job | None:
     return requested(source).filter(kind=kind).first()
+
+
+def retry(source: Source) -> None:
+    """Try the failed ones again now."""
+    if requested(source).filter(attempts=0).exclude(error="").update(due_at=Now()):
+        wake_worker(JOBS, source.db)
 
 
 def claim(source: Source) -> Job | None:
@@ -78,7 +86,8 @@ def perform(source: Source, job: Job, task: Callable[..., object], serve: Callab
                 future.result()
     except Exception as error:
         logger.exception("The job %r failed.", str(job))
-        leases.release(job, wait=WAIT_AFTER_FAILURE, error=leases.describe(error))
+        waited = timezone.now() - (job.requested_at or timezone.now())
+        leases.release(job, wait=min(max(waited, SHORTEST_WAIT), LONGEST_WAIT), error=leases.describe(error))
     else:
         # A request that came in meanwhile stands.
         Job.objects.of(source).filter(pk=job.pk, requested_at=job.requested_at).update(requested_at=None)

@@ -16,6 +16,9 @@ from tagger.queue import leases
 from tagger.queue.wake import SAVES, wake_worker
 from tagger.sources import Source, sources_of
 
+#: In seconds. Stored counts go by a bound's place, so only add to the end.
+LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0)
+
 
 def enqueue(
     sources: Sequence[Source],
@@ -34,15 +37,16 @@ def enqueue(
 
 def is_pending(question: Model) -> bool:
     """Whether a worker has yet to look at the question's last save."""
-    return any(
-        OutboxEntry.objects.of(source).filter(key=source.key(question.pk), error="").exists()
-        for source in sources_of(question)
-    )
+    return any(is_queued(source, source.key(question.pk)) for source in sources_of(question))
+
+
+def is_queued(source: Source, key: str) -> bool:
+    return OutboxEntry.objects.of(source).filter(key=key, error="").exists()
 
 
 def complete(source: Source, entries: Sequence[OutboxEntry]) -> None:
     """Delete exactly these rows, since a row with a lower id may have committed late."""
-    OutboxEntry.objects.of(source).filter(pk__in=[entry.pk for entry in entries]).delete()
+    sql.run(source.db, "complete", [[entry.pk for entry in entries], source.name, sql.array(LATENCY_BOUNDS)])
     # Their earlier failures are probably cured too.
     retry(source, [entry.key for entry in entries])
 

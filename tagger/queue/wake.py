@@ -117,5 +117,6 @@ def _start_afresh() -> None:
 
 
 _publisher = _Publisher()
-os.register_at_fork(after_in_child=_start_afresh)
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_start_afresh)
 atexit.register(lambda: _publisher.flush(EXIT_WAIT_SECONDS))

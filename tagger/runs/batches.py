@@ -18,7 +18,6 @@ from threadpoolctl import threadpool_limits
 
 from tagger import sql
 from tagger.batching import Progress, halves
-from tagger.embeddings.loading import thread_count
 from tagger.ledger.decisions import Refused
 from tagger.ml.encoders import EncoderError
 from tagger.models import Run, RunBatch
@@ -36,6 +35,9 @@ logger = logging.getLogger(__name__)
 WAIT_FOR_A_LOCK, PATIENCE_SECONDS = timedelta(seconds=1), 2
 #: A run over this many questions that needs no scoring finishes within the request, with no worker.
 INLINE_QUESTIONS = 500
+#: While one thread waits for the database, another scores. Each takes a connection, so a pooled site has
+#: none, and more would only wait for Python's lock. The encoder has its own threads.
+HELPERS = 2
 
 
 class _Abandoned(Exception):
@@ -96,8 +98,9 @@ def run_inline(
             )
         if progress:
             progress(0, run.total)
-        # While one thread waits for the database, another encodes or scores.
-        helpers = 0 if connections[source.db].in_atomic_block else thread_count()
+        connection = connections[source.db]
+        is_alone = connection.in_atomic_block or connection.settings_dict["OPTIONS"].get("pool")
+        helpers = 0 if is_alone else HELPERS
         running = Run.objects.of(source).filter(pk=run.pk, status=Run.Status.RUNNING)
         waiting_since = None
         while running.exists():
@@ -110,7 +113,7 @@ def run_inline(
             if running.exists():
                 # Someone else holds what is left. Inside a transaction they may be waiting for our locks.
                 waiting_since = waiting_since or time.monotonic()
-                if not helpers and time.monotonic() - waiting_since > PATIENCE_SECONDS:
+                if connection.in_atomic_block and time.monotonic() - waiting_since > PATIENCE_SECONDS:
                     raise Refused(_("Another transaction holds some of the questions. Try again."))
                 time.sleep(0.2)
     except BaseException:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tagger import sql
@@ -22,6 +25,8 @@ from tagger.runs import merging
 from tagger.sources import Source, SourceRef, get_source, sources_of
 from tagger.sql import lock_name, unless_locked
 from tagger.training.trainer import training_due
+
+logger = logging.getLogger(__name__)
 
 # Large batches spread their fixed cost, and a small run needs small ones to keep every worker busy.
 BATCH_SIZE, SMALL_BATCH_SIZE, BATCHES_IN_A_SMALL_RUN = 1_000, 200, 32
@@ -162,10 +167,11 @@ def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
 
 def cancel(run: Run) -> None:
     """Once this returns, the run writes nothing more."""
-    Run.objects.of(get_source(run.source)).filter(pk=run.pk, status__in=Run.ACTIVE).update(
-        status=Run.Status.CANCELLED
-    )
+    active = Run.objects.of(get_source(run.source)).filter(pk=run.pk, status__in=Run.ACTIVE)
+    was_active = active.update(status=Run.Status.CANCELLED)
     run.reload()
+    if was_active:
+        _log_end(run)
 
 
 def resume(run: Run, *, wake: bool = True) -> None:
@@ -214,6 +220,13 @@ def _finish(source: Source, run: Run) -> None:
         Run.objects.of(source).filter(pk=run.undoes_id).update(status=status)
     run.status, run.finished_at = Run.Status.FINISHED, Now()
     run.save(using=source.db, update_fields=["status", "finished_at", "merge"])
+    transaction.on_commit(partial(_log_end, run), using=source.db)
+
+
+def _log_end(run: Run) -> None:
+    seconds = (timezone.now() - run.created_at).total_seconds()
+    details = run.pk, run.source, run.kind, run.status, run.total, seconds
+    logger.info("Run %d ended: source=%s kind=%s status=%s questions=%d seconds=%.1f", *details)
 
 
 def wake_workers(source: Source) -> None:

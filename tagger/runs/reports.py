@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Count
 from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
+from more_itertools import chunked
 
 from tagger.ledger.rules import ACCEPTED, BLANK, GIVEN, LINKED, REJECTED, SUGGESTED, AssignmentState
 from tagger.ledger.vocabulary import get_vocabulary
@@ -20,7 +21,7 @@ from tagger.sources import get_source
 ADDED, WITHDRAWN, NEWLY_SUGGESTED, OTHER = "added", "withdrawn", "suggested", "other"
 EXAMPLES = 3
 WIDELY, EXAMPLES_THAT_PROVE = 10, 3
-BATCHES_FOR_THE_RATE = 20
+BATCHES_FOR_THE_RATE, BATCHES_PER_READ = 20, 20
 
 SKIP_REASONS = {
     "empty": _("no text"),
@@ -155,9 +156,11 @@ def report_of(run: Run) -> Report:
     report = progress_of(run)
     totals: dict[str, dict[str, list[Any]]] = defaultdict(dict)
     finished = run.all_batches.filter(finished_at__isnull=False).order_by("pk")
-    tallies: Any = finished.values_list("tally", flat=True)
-    # A few at a time: holding them all sets the garbage collector off again and again.
-    for tally in tallies.iterator(10):
+    # A few at a time: holding them all sets the garbage collector off again and again. No server-side
+    # cursor, which a pooler in transaction mode would lose.
+    pages = chunked(finished.values_list("pk", flat=True), BATCHES_PER_READ)
+    tallies: Any = (t for pks in pages for t in finished.filter(pk__in=pks).values_list("tally", flat=True))
+    for tally in tallies:
         report.skipped.update(tally.pop("skipped"))
         for kind, moves in tally.items():
             rows = totals[kind]

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from django.db import router
-from django.db.models import DateField, Manager, Model, Q, QuerySet
+from django.db.models import DateField, Manager, Model, Q, QuerySet, SlugField
+from django.utils.text import slugify
 
 from tagger.conf import get_settings
 from tagger.sources.links import Relation, relation_of
@@ -83,6 +84,24 @@ class Source:
         """Vectors for tag names and drafts, from the model that fills `vector_field`."""
         raise NotImplementedError
 
+    def create_tag(self, name: str, description: str) -> Model:
+        """Save and return a new tag, for a topic. A ValidationError is shown to the moderator."""
+        model = self.relation.tag_model
+        fields = {field.attname: field for field in model._meta.fields}
+        slugs = [f for f in fields.values() if isinstance(f, SlugField) or f.name == "slug"]
+        values: dict[str, Any] = {
+            f.attname: slugify(name, allow_unicode=True)[: f.max_length] for f in slugs if not f.get_default()
+        }
+        for field in fields.values():  # django-modeltranslation's columns name their original
+            if getattr(field, "translated_field", field).name == self.tag_name_field:
+                values[field.attname] = name
+        columns = {*fields, *(field.name for field in fields.values())}
+        conditions = (self.tag_filter or Q()).children
+        tag = model(**values | {c[0]: c[1] for c in conditions if isinstance(c, tuple) and c[0] in columns})
+        tag.clean_fields(exclude=[f.name for f in fields.values() if f.name != self.tag_name_field])
+        tag.save(using=self.db, force_insert=True)
+        return tag
+
     # What the tagger derives from the above
 
     @property
@@ -120,7 +139,9 @@ class Source:
     def _may_view_model(self, user: Any) -> bool:
         options = self.model._meta
         permissions = (f"{options.app_label}.{action}_{options.model_name}" for action in ("view", "change"))
-        return bool(user.is_staff and any(map(user.has_perm, permissions)))
+        # A custom user model may have neither. Without `is_staff`, the permission alone decides.
+        is_staff = getattr(user, "is_staff", True) and hasattr(user, "has_perm")
+        return bool(is_staff and any(map(user.has_perm, permissions)))
 
     def overrides(self, hook: str) -> bool:
         return getattr(getattr(self, hook), "__func__", None) is not getattr(Source, hook)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -53,18 +52,6 @@ def hash_rows(db: str, querysets: Iterable[QuerySet[Any]]) -> tuple[Any, ...]:
     return run(db, "select", [param for _, params in queries for param in params], columns=columns)[0]
 
 
-def copy_in(db: str, table: str, columns: str, rows: Iterable[bytes]) -> None:
-    """Send rows that are already in PostgreSQL's binary format."""
-    data = b"".join([b"PGCOPY\n\xff\r\n\0", bytes(8), *rows, b"\xff\xff"])
-    command = statement("copy_in", table=table, columns=columns)
-    with connections[db].cursor() as cursor, connections[db].wrap_database_errors:
-        if hasattr(cursor.cursor, "copy_expert"):
-            cursor.cursor.copy_expert(command, io.BytesIO(data), 1 << 20)
-        else:
-            with cursor.cursor.copy(command) as copy:
-                copy.write(data)
-
-
 @contextmanager
 def atomic_with(db: str, settings: Mapping[str, str]) -> Iterator[None]:
     """An atomic block with PostgreSQL settings of its own, which never outlive it."""
@@ -93,8 +80,12 @@ def short_timeouts(db: str, *, may_idle: bool = False) -> AbstractContextManager
 
 def is_lock_error(error: BaseException) -> bool:
     """A lock was not to be had, or would have deadlocked."""
-    code = getattr(error.__cause__, "sqlstate", None) or getattr(error.__cause__, "pgcode", None)
-    return isinstance(error, OperationalError) and code in ("55P03", "40P01")
+    return isinstance(error, OperationalError) and state_of(error) in ("55P03", "40P01")
+
+
+def state_of(error: BaseException) -> str | None:
+    """PostgreSQL's code for the error, from either driver."""
+    return getattr(error.__cause__, "sqlstate", None) or getattr(error.__cause__, "pgcode", None)
 
 
 @contextmanager

@@ -26,6 +26,14 @@ RETURNING count
 INSERT INTO tagger_outboxentry (source, key, background, rescore, edit)
 SELECT source, key, %s, %s, %s::jsonb FROM unnest(%s::text[]) source, unnest(%s::text[]) key
 
+-- name: complete
+WITH done AS (DELETE FROM tagger_outboxentry WHERE id = ANY(%s::bigint[])
+    RETURNING background, extract(epoch FROM clock_timestamp() - created_at)::float8 AS seconds)
+INSERT INTO tagger_latencybucket AS old (source, bucket, count, seconds)
+SELECT %s, width_bucket(seconds, %s::float8[]), count(*), sum(seconds) FROM done WHERE NOT background
+GROUP BY 2 ORDER BY 2
+ON CONFLICT (source, bucket) DO UPDATE SET count = old.count + excluded.count, seconds = old.seconds + excluded.seconds
+
 -- The ledger
 
 -- name: hash_rows
@@ -104,8 +112,19 @@ SELECT 1 FROM tagger_run WHERE id = %s AND status = 'running' FOR SHARE
 
 -- Vectors. halfvec_send gives the binary form, which is ten times as fast as the ORM's text.
 
--- name: copy_in
-COPY {table} ({columns}) FROM STDIN (FORMAT binary)
+-- name: write_question_vectors
+INSERT INTO tagger_questionvector (encoder_id, digest, vector, terms, readable, sentences)
+SELECT %s, * FROM unnest(%s::bigint[], %s::halfvec[], %s::bytea[], %s::bool[], %s::bytea[]) ON CONFLICT DO NOTHING
+
+-- name: write_tag_vectors
+INSERT INTO tagger_tagvector (encoder_id, digest, vector)
+SELECT %s, * FROM unnest(%s::bigint[], %s::halfvec[]) ON CONFLICT DO NOTHING
+
+-- name: hidden_vector_schema
+SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector' AND to_regtype('vector') IS NULL
+
+-- name: set_statement_timeout
+SELECT current_setting('statement_timeout'), set_config('statement_timeout', %s, false)
 
 -- name: read_question_vectors
 SELECT digest, halfvec_send(vector), terms, readable, sentences FROM tagger_questionvector

@@ -8,8 +8,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
-from django.db.models import Model, Q, SlugField
-from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from tagger.ledger.decisions import Refused, ensure_writable, name_of
@@ -28,7 +26,7 @@ def create_tag(source: Source, topic_id: int, name: str, description: str, user:
             raise Refused(
                 _("There is a tag called “%(name)s” already. Merge into it instead.") % {"name": name}
             )
-        tag = _add_to_vocabulary(source, name)
+        tag = _add_to_vocabulary(source, name, description)
         TagProfile.objects.of(source).filter(pk=tag.id).update(description=description)
         topic.tag_id = tag.id
     return tag
@@ -73,12 +71,10 @@ def _settling(source: Source, topic_id: int, status: str, user: Any) -> Iterator
         topic.save(using=source.db)
 
 
-def _add_to_vocabulary(source: Source, name: str) -> VocabularyTag:
+def _add_to_vocabulary(source: Source, name: str, description: str) -> VocabularyTag:
     try:
         with site_language(), transaction.atomic(using=source.db):
-            row = _new_row(source, name)
-            row.clean_fields(exclude=[f.name for f in row._meta.fields if f.name != source.tag_name_field])
-            row.save(using=source.db)
+            row = source.create_tag(name, description)
         return get_vocabulary(source).find(row)
     except ValidationError as error:
         raise Refused(" ".join(error.messages)) from error
@@ -87,20 +83,3 @@ def _add_to_vocabulary(source: Source, name: str) -> VocabularyTag:
             "The site needs more than a name for this tag. Add it there, then merge the topic into it."
         )
         raise Refused(message) from error
-
-
-def _new_row(source: Source, name: str) -> Model:
-    """With a slug where the model needs one, and the values that put it in the vocabulary."""
-    model = source.relation.tag_model
-    values: dict[str, Any] = {
-        field.name: slugify(name, allow_unicode=True)[: field.max_length]
-        for field in model._meta.fields
-        if isinstance(field, SlugField) and not field.has_default()
-    }
-    columns = {name for field in model._meta.fields for name in (field.name, field.attname)}
-    conditions = (source.tag_filter or Q()).children
-    values |= {pair[0]: pair[1] for pair in conditions if isinstance(pair, tuple) and pair[0] in columns}
-    row = model(**values | {source.tag_name_field: name})
-    if row.pk is not None and model._base_manager.using(source.db).filter(pk=row.pk).exists():
-        raise IntegrityError  # saving would overwrite that row
-    return row

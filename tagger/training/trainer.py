@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -27,6 +28,8 @@ from tagger.sources import Source, SourceRef, get_source
 from tagger.tagging.predictor import configured_embedder, load_model, scoring_tags
 from tagger.training import dataset, site_encoders, versions
 from tagger.training.dataset import Dataset
+
+logger = logging.getLogger(__name__)
 
 GROWTH_THAT_RETRAINS = 1.5
 # Past the size of the sample, more questions teach nothing new.
@@ -91,7 +94,7 @@ def train(
     source: SourceRef = None, *, everything: bool = False, progress: Progress | None = None
 ) -> ModelVersion:
     """Fit on people's labels, however few. With `everything`, embed all other questions too."""
-    source = get_source(source)
+    source, began = get_source(source), timezone.now()
     live = ModelVersion.objects.live(source)
     refitted = site_encoders.refit(source, live)
     embedder = refitted or configured_embedder(source, live, persist=True)
@@ -152,7 +155,18 @@ def train(
     consume(others)
     if refitted and not pinned:
         site_encoders.retag_unread(source)
-    return ModelVersion.objects.of(source).get(pk=version.pk)
+    version = ModelVersion.objects.of(source).get(pk=version.pk)
+    details = (
+        source.name,
+        version.live,
+        version.labelled,
+        version.answers,
+        (timezone.now() - began).total_seconds(),
+    )
+    logger.info(
+        "Trained version %d: source=%s live=%s labelled=%d answers=%d seconds=%.1f", version.pk, *details
+    )
+    return version
 
 
 def _in_figures(trust: scoring.Trust) -> dict[str, float | None]:

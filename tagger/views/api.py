@@ -1,4 +1,4 @@
-"""Suggest for a draft, list suggestions, decide, and undo."""
+"""Suggest for a draft, read a question's tags, list suggestions, decide, and undo."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from django.utils.translation import gettext as _
 
 from tagger.conf import SHADOW
 from tagger.ledger import decisions
+from tagger.ledger.origins import read_tags
 from tagger.ledger.rules import ACCEPTED, REJECTED, SUGGESTED
 from tagger.ledger.visibility import NotFound, Viewer
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import State
+from tagger.queue.outbox import is_queued
 from tagger.review import filters
 from tagger.review.filters import STATES, Filter
 from tagger.sources import get_source
@@ -40,6 +42,10 @@ class DraftForm(SourceForm):
     title = DraftField(required=False)
     body = DraftField(required=False)
     question = forms.CharField(required=False, strip=False)
+
+
+class QuestionForm(SourceForm):
+    question = forms.CharField(strip=False)
 
 
 class ListForm(SourceForm):
@@ -79,6 +85,21 @@ def suggest(request: HttpRequest) -> Answer:
             for t in tags
         ],
         "similar": [{"id": str(pk), "title": title, "url": url} for pk, title, url in similar],
+    }
+
+
+@endpoint("GET")
+def tags(request: HttpRequest) -> Answer:
+    viewer, data = _open(request, QuestionForm(request.GET))
+    viewer.require(data["question"])
+    # In this order, so that tags which a worker writes in between are never missed.
+    pending, found = is_queued(viewer.source, data["question"]), read_tags(viewer.source, data["question"])
+    return {
+        "tags": [
+            {"id": str(t.tag_pk), "name": t.name, "origin": t.origin, "confidence": t.confidence}
+            for t in found
+        ],
+        "pending": pending,
     }
 
 

@@ -16,13 +16,14 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.csrf import csrf_exempt
 
 from tagger import sql
 from tagger.conf import get_settings
 from tagger.ledger.decisions import Conflict, Refused
 from tagger.ledger.visibility import NotFound, may
 from tagger.sources import all_sources
+from tagger.views.authentication import NotAuthenticated, authenticate
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -78,7 +79,7 @@ def answers_json(view: Callable[..., Answer]) -> Callable[..., HttpResponse]:
     def answer(*args: Any) -> HttpResponse:
         try:
             result = view(*args)
-        except Invalid as invalid:
+        except (Invalid, NotAuthenticated) as invalid:
             return error(invalid, invalid.status)
         except PermissionDenied:
             return error(_("You don't have the permission to do this."), 403)
@@ -102,16 +103,25 @@ def non_atomic(view: Callable[..., Any]) -> Callable[..., Any]:
     return view
 
 
+def json_view(method: str, view: Callable[[HttpRequest], Answer]) -> Callable[..., Any]:
+    """The view must call `authenticate`, which also checks CSRF where that applies."""
+
+    @wraps(view)
+    def checked(request: HttpRequest) -> Answer:
+        if request.method != method:
+            return JsonResponse({"error": f"Use {method}."}, status=405, headers={"Allow": method})
+        return view(request)
+
+    return non_atomic(login_not_required(never_cache(csrf_exempt(answers_json(checked)))))
+
+
 def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answer]], Callable[..., Any]]:
-    """For signed-in users, within their rate, and with CSRF checked whatever the host's middleware."""
+    """For signed-in users, within their rate."""
 
     def guard(view: Callable[..., Answer]) -> Callable[..., Any]:
         @wraps(view)
         def guarded(request: HttpRequest) -> Answer:
-            if request.method != method:
-                return JsonResponse({"error": f"Use {method}."}, status=405, headers={"Allow": method})
-            if not request.user.is_authenticated:
-                return error(_("Sign in first."), 401)
+            request.user = authenticate(request)
             if seconds := seconds_to_wait(request.user):
                 message = {"error": _("Too many requests. Try again shortly.")}
                 return JsonResponse(message, status=429, headers={"Retry-After": str(seconds)})
@@ -119,7 +129,7 @@ def endpoint(method: str, permission: str = "") -> Callable[[Callable[..., Answe
                 raise PermissionDenied
             return view(request)
 
-        return non_atomic(login_not_required(never_cache(csrf_protect(answers_json(guarded)))))
+        return json_view(method, guarded)
 
     return guard
 

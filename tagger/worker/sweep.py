@@ -49,6 +49,13 @@ def sweep() -> int:
     return found
 
 
+def sweep_if_due() -> None:
+    """Messages pile up behind a busy queue, and the first of them does the work of all."""
+    recent = Now() - timedelta(seconds=get_settings().SWEEP_SECONDS / 2)
+    if not all(SourceState.objects.of(s).filter(swept_at__gt=recent).exists() for s in all_sources()):
+        sweep()
+
+
 def _scan(source: Source) -> int:
     """One at a time, since two would read the same questions and wait for each other's locks."""
     for state in leases.claim(SourceState.objects.of(source)) or _first_claim(source):
@@ -154,7 +161,7 @@ def _wake(source: Source) -> int:
         jobs.request(source, jobs.TRAIN, if_idle=True)
     if not Job.objects.of(source).filter(kind=jobs.CLEANUP, finished_at__gt=Now() - CLEANUP_EVERY).exists():
         jobs.request(source, jobs.CLEANUP, if_idle=True)
-    saves.request_if_due(source)
+    saves.request_if_due(source, if_idle=True)
     if leases.due(jobs.requested(source)).exists():
         wake_worker(JOBS, source.db)
     return 0

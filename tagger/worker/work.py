@@ -6,15 +6,14 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from django.utils.module_loading import import_string
-from threadpoolctl import threadpool_limits
 
 from tagger.advisor import saves
 from tagger.batching import isolate
 from tagger.embeddings import remote
-from tagger.embeddings.loading import thread_count
+from tagger.embeddings.loading import limit_threads
 from tagger.ledger import edits
 from tagger.ml.encoders import EncoderError
 from tagger.models import OutboxEntry
@@ -25,7 +24,7 @@ from tagger.sources import Source, all_sources
 from tagger.sql import is_lock_error
 from tagger.tagging.predictor import Predictor, get_predictor
 from tagger.tagging.tag_questions import Outcome, tag_questions
-from tagger.worker.sweep import sweep
+from tagger.worker.sweep import sweep_if_due
 
 logger = logging.getLogger(__name__)
 
@@ -53,11 +52,11 @@ def work(name: str) -> None:
         SAVES: partial(drain, TASK_SECONDS),
         RUN: _work_on_runs,
         JOBS: _work_on_jobs,
-        SWEEP: sweep,
+        SWEEP: sweep_if_due,
     }
     if name not in kinds:
         raise ValueError(f"There is no work called {name!r}. There is: {', '.join(kinds)}.")
-    _limit_threads(thread_count())
+    limit_threads()
     kinds[name]()
 
 
@@ -170,8 +169,3 @@ def _work_on_jobs() -> None:
 
 def _call(path: str, source: Source, **options: object) -> None:
     import_string(path)(source, **options)
-
-
-@cache
-def _limit_threads(count: int) -> None:
-    threadpool_limits(count)

@@ -102,7 +102,10 @@ def test_workers_do_what_is_queued(site):
     assert [(f.kind, f.tag.name) for f in TagFinding.objects.of(site.source)] == [("unused", "Spare")]
 
 
-def test_keywords_come_from_the_name_or_the_seeds(site):
+@pytest.mark.parametrize("has_gensim", [True, False])
+def test_keywords_come_from_the_name_or_the_seeds(site, monkeypatch, has_gensim):
+    monkeypatch.setattr("tagger.ml.extras.find_spec", lambda name: has_gensim)
+
     stock(site, 15)
     site.make_tag("Volcano")
     site.make_tag("Desk 7")

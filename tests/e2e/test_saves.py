@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from celery.utils import sysinfo
 from django.core.signals import request_finished, request_started
 
 import tagger
@@ -103,3 +104,10 @@ def test_starting_django_loads_nothing_heavy():
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout.strip()) == (0, ""), done.stderr
+
+
+@pytest.mark.skipif(not hasattr(sysinfo, "is_auto_concurrency"), reason="this Celery has no such value")
+def test_a_worker_may_choose_its_own_concurrency(site, start_worker):
+    start_worker(concurrency="auto")
+    question = site.ask(TITLES["Bitcoin"].format(200))
+    assert wait_for(lambda: site.names(question)) == {"Bitcoin"}

@@ -1,6 +1,9 @@
+from contextlib import nullcontext
 from datetime import date
+from unittest.mock import patch
 
 import pytest
+from django.db import connection, transaction
 
 import tagger
 from questions.models import Forecast, Question
@@ -161,3 +164,19 @@ def test_the_admin_lists_searches_and_edits(admin_client, tags):
     assert admin_client.post(address, {"title": "New", "tags": [tags["Space"].pk]}).status_code == 302
     assert list(question.tags.all()) == [tags["Space"]]
     assert "exists already" in admin_client.post("/admin/questions/tag/add/", {"name": "SPACE"}).text
+
+
+def test_before_migrating_a_page_says_what_to_do(db, client):
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "DROP TABLE questions_question CASCADE; DELETE FROM django_migrations WHERE app = 'questions'"
+        )
+    with patch.object(connection, "execute_wrappers", [in_a_savepoint]):
+        response = client.get("/")
+    assert (response.status_code, "manage.py migrate" in response.text) == (503, True)
+
+
+def in_a_savepoint(execute, statement, *arguments):
+    """As without the test's transaction, a failed query must leave the next ones working."""
+    with nullcontext() if "SAVEPOINT" in statement else transaction.atomic():
+        return execute(statement, *arguments)

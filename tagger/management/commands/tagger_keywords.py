@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from tagger.ledger.vocabulary import get_vocabulary
-from tagger.management.base import printable
+from tagger.management.base import printable, typed_text
 from tagger.management.vocabulary import VocabularyCommand
 from tagger.models import KeywordProposal
 from tagger.queue import jobs
@@ -19,9 +19,12 @@ class Command(VocabularyCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("tags", nargs="*", metavar="TAG", help="Tags' names. All tags by default.")
+        parser.add_argument(
+            "tags", type=typed_text, nargs="*", metavar="TAG", help="Tags' names. All tags by default."
+        )
         parser.add_argument(
             "--seed",
+            type=typed_text,
             action="append",
             default=[],
             metavar="WORD",

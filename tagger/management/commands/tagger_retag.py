@@ -7,7 +7,7 @@ from django.core.exceptions import FieldError, ValidationError
 from django.core.management.base import CommandError, CommandParser
 from django.db.models import QuerySet
 
-from tagger.management.base import SourceCommand, printable, whole_number
+from tagger.management.base import SourceCommand, printable, typed_text, whole_number
 from tagger.models import Run
 from tagger.runs import batches, lifecycle
 from tagger.runs.reports import SKIP_REASONS, Report, asking_in_words, headings, report_of
@@ -26,9 +26,12 @@ class Command(SourceCommand):
             "--dry-run", action="store_true", help="Report what would change, and change no tag."
         )
         parser.add_argument("--untagged", action="store_true", help="Only questions that have no tag.")
-        parser.add_argument("--tag", action="append", metavar="NAME", help="Only this tag. Repeatable.")
+        parser.add_argument(
+            "--tag", type=typed_text, action="append", metavar="NAME", help="Only this tag. Repeatable."
+        )
         parser.add_argument(
             "--filter",
+            type=typed_text,
             action="append",
             default=[],
             metavar="LOOKUP=VALUE",

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -11,7 +12,7 @@ from tagger.ledger.auto_pause import measured_precision
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.management.base import SourceCommand, printable
 from tagger.models import State
-from tagger.queue import outbox
+from tagger.queue import jobs, outbox
 from tagger.worker.status import Status, status_of
 
 
@@ -21,18 +22,22 @@ class Command(SourceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--check", action="store_true", help="Exit with 1 if anything is wrong.")
-        parser.add_argument("--retry", action="store_true", help="Try the failed questions again now.")
+        parser.add_argument("--retry", action="store_true", help="Try failed questions and jobs again now.")
+        parser.add_argument("--format", choices=["table", "json"], default="table")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        problems = []
+        statuses, is_json = [], options["format"] == "json"
         for source in self.sources(options["source"]):
             if options["retry"]:
-                self.stdout.write(
-                    f"Queued {outbox.retry(source) + saves.retry(source)} failed questions again."
-                )
-            status = status_of(source)
-            self._show(status)
-            problems += status.problems
+                jobs.retry(source)
+                count = outbox.retry(source) + saves.retry(source)
+                (self.stderr if is_json else self.stdout).write(f"Queued {count} failed questions again.")
+            statuses.append(status_of(source))
+            if not is_json:
+                self._show(statuses[-1])
+        if is_json:
+            self.stdout.write(json.dumps({"sources": [status.as_json() for status in statuses]}))
+        problems = [problem for status in statuses for problem in status.problems]
         if options["check"] and problems:
             raise CommandError(printable(problems[0]))
 

@@ -10,7 +10,7 @@ from tagger.advisor.cases import Question
 from tagger.advisor.consultation import Consultation
 from tagger.batching import QUESTIONS_PER_STEP
 from tagger.files import add_file_arguments, file_options, read_questions
-from tagger.management.base import SourceCommand, printable, whole_number
+from tagger.management.base import SourceCommand, printable, typed_text, whole_number
 from tagger.sources import Text, get_source
 from tagger.tagging.drafts import Suggestion, suggest_many
 
@@ -21,7 +21,9 @@ class Command(SourceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("file", nargs="?", help="Questions as CSV, TSV, JSON, JSON Lines or xlsx.")
-        parser.add_argument("--text", help="One question instead of a file. Its first line is the title.")
+        parser.add_argument(
+            "--text", type=typed_text, help="One question instead of a file. Its first line is the title."
+        )
         parser.add_argument("--top", type=whole_number, default=5, help="Show at least this many tags.")
         parser.add_argument("--format", choices=["table", "jsonl"], default="table")
         parser.add_argument("--ask", action="store_true", help="Consult the advisor on each question.")

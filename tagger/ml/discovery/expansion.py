@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagger.ml import extras
 from tagger.ml.discovery.meanings import Meanings
 from tagger.ml.discovery.phrases import Array, Phrases, stems_of
 from tagger.ml.encoders.base import Vectors, unit
@@ -46,10 +47,12 @@ class Expander:
         meanings: Meanings,
         given: WordVectors | None = None,
     ) -> Expander:
-        """From cleaned titles and bodies. Without `given` word vectors, they are trained on those."""
+        """From cleaned titles and bodies. Without `given` word vectors, gensim trains some if it can."""
         language = meanings.language
         phrases, trust, word_vectors = Phrases.collect(texts, language), 0.5, given
-        if word_vectors is None:
+        if word_vectors is None and not extras.is_installed("gensim"):
+            word_vectors, trust = WordVectors({}, np.zeros((0, 1), np.float32), str.split), 0
+        elif word_vectors is None:
             word_vectors, size = train_word_vectors([f"{title}\n{body}" for title, body in texts], language)
             trust *= size / (size + HALF_TRUST_WORDS)
         directions = unit(vectors - vectors.mean(axis=0)) if len(vectors) else vectors

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from tagger.ml.encoders import legibility, quantize
 from tagger.ml.encoders.base import unit
-from tagger.ml.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest, checksums
+from tagger.ml.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest, checksums, model_files
 from tagger.ml.encoders.transformer import open_model, open_session, run_session
 
 # A graph must match the original on every probe, with a margin on average for texts unlike these.
@@ -86,7 +86,7 @@ def _is_english_only(tokenizer: Tokenizer) -> bool:
 def _resolve_revision(name: str, revision: str | None) -> str:
     if Path(name).is_dir():
         digest = hashlib.sha1()
-        for path in sorted(filter(Path.is_file, Path(name).rglob("[!.]*"))):
+        for path in model_files(Path(name)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha1").digest())
         return digest.hexdigest()

@@ -9,24 +9,27 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
+from tagger.ml import extras
 from tagger.ml.encoders.base import Encoder, EncoderError, EncoderSpec, NotCompiled
-from tagger.ml.encoders.manifest import Manifest, checksums
+from tagger.ml.encoders.manifest import FORMAT, LEGIBILITY, MANIFEST, Manifest, checksums, model_files
 
 logger = logging.getLogger(__name__)
 
-# Raise it when the compiler's output changes.
-FORMAT = 6
 # An export may fail by chance, as for lack of memory. After this many tries it is tried once a day.
 EXPORT_ATTEMPTS, SECONDS_A_DAY = 3, 86_400
 COMPILE_TIMEOUT_SECONDS = 1800
 
 
 def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tagger")
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tagger")
+    except RuntimeError as error:
+        raise EncoderError("This user has no home folder to keep the encoder in. Set CACHE_DIR.") from error
 
 
 def load(
@@ -40,16 +43,14 @@ def load(
     """Without `allow_compile`, raise NotCompiled sooner than download, compile or import torch."""
     from tagger.ml.encoders.transformer import CompiledEncoder, TorchEncoder
 
-    cache = cache or default_cache()
-    model = _full_name(spec.model)
-    # A pinned revision is usually the one that was compiled without a pin.
-    folder = _folder(cache, model, None)
-    manifest = _sound_manifest(folder)
-    if spec.revision and not (manifest and manifest.revision == spec.revision):
-        folder = _folder(cache, model, spec.revision)
-        manifest = _sound_manifest(folder)
+    try:
+        model, folder, manifest = _find(spec.model, spec.revision, cache)
+    except EncoderError as error:
+        if allow_compile:
+            raise
+        raise NotCompiled(str(error)) from error
     if allow_compile and _needs_compiling(folder, manifest):
-        manifest = _compile(model, spec.revision, folder)
+        manifest = _compile(model, spec.revision, folder, cache)
     if manifest is None:
         raise NotCompiled(f"{model} is not compiled on this machine, or its folder is damaged.")
     if manifest.precision != "torch" and (device == "cpu" or not allow_compile):
@@ -57,9 +58,55 @@ def load(
     if not allow_compile:
         raise NotCompiled(f"{model} runs only on torch.")
     try:
-        return TorchEncoder(folder, spec, threads, device)
+        return TorchEncoder(folder, spec, threads, device, _downloads(cache).get("HF_HUB_CACHE"))
     except Exception as error:
         raise EncoderError(f"Could not load the encoder {model} on torch: {error}") from error
+
+
+def is_compiled(model: str, cache: Path | None) -> bool:
+    """Whether it runs here without torch."""
+    try:
+        manifest = _find(model, None, cache)[2]
+    except EncoderError:
+        return False
+    return manifest is not None and manifest.precision != "torch"
+
+
+def compile_into(folder: Path, model: str) -> Manifest:
+    """Make a folder that loads with no download, no torch and nothing writable."""
+    try:
+        if folder.exists() and any(folder.iterdir()) and not _holds_compiled(folder):
+            raise EncoderError(f"{folder} holds other files. Name a new or empty folder.")
+        with tempfile.TemporaryDirectory() as scratch:
+            manifest = _compile(_full_name(model), None, compiled := Path(scratch, "model"), None)
+            if manifest.precision == "torch":
+                raise EncoderError(f"{model} does not export, so it runs only on torch.")
+            shutil.copytree(compiled, folder, dirs_exist_ok=True)
+    except OSError as error:
+        raise EncoderError(f"Could not write {folder}: {error}") from error
+    return manifest
+
+
+def _find(model: str, revision: str | None, cache: Path | None) -> tuple[str, Path, Manifest | None]:
+    """The model's full name, where its compiled form belongs, and that form's manifest if it is there."""
+    try:
+        model = _full_name(model)
+        if Path(model).is_absolute() and _holds_compiled(Path(model)):
+            manifest = _sound_manifest(Path(model))
+            if manifest is None or manifest.format != FORMAT:
+                raise EncoderError(f"{model} is damaged, or from another release. Compile it again.")
+            return model, Path(model), manifest
+        # A pinned revision is usually the one that was compiled without a pin.
+        manifest = _sound_manifest(folder := _folder(cache or default_cache(), model, None))
+        if revision and not (manifest and manifest.revision == revision):
+            manifest = _sound_manifest(folder := _folder(cache or default_cache(), model, revision))
+    except OSError as error:
+        raise EncoderError(f"Could not read the encoder {model}: {error}") from error
+    return model, folder, manifest
+
+
+def _holds_compiled(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() and (folder / LEGIBILITY).exists()
 
 
 def _sound_manifest(folder: Path) -> Manifest | None:
@@ -78,7 +125,7 @@ def _needs_compiling(folder: Path, manifest: Manifest | None) -> bool:
 
 
 def _full_name(model: str) -> str:
-    if Path(model).is_dir():
+    if os.path.isdir(model):  # noqa: PTH112  (the working folder may be unreadable)
         return str(Path(model).resolve())
     if Path(model).is_absolute() or model.startswith("."):
         raise EncoderError(f"The encoder's folder {model} does not exist.")
@@ -86,19 +133,34 @@ def _full_name(model: str) -> str:
 
 
 def _folder(cache: Path, model: str, revision: str | None) -> Path:
-    files = sorted(Path(model).rglob("*")) if Path(model).is_absolute() else []
+    files = model_files(Path(model)) if Path(model).is_absolute() else []
     stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     digest = hashlib.sha1(repr((FORMAT, model, revision, stamps)).encode()).hexdigest()
     readable = re.sub(r"[^\w.-]", "-", Path(model).name)
     return cache / f"{readable}-{digest[:12]}"
 
 
-def _compile(model: str, revision: str | None, folder: Path) -> Manifest:
-    from filelock import FileLock
+def _downloads(cache: Path | None) -> dict[str, str]:
+    """The variables that send downloads to a chosen cache, unless the host has set the hub's own."""
+    if cache is None or {"HF_HOME", "HF_HUB_CACHE"} & os.environ.keys():
+        return {}
+    return {"HF_HUB_CACHE": str(cache / "downloads"), "HF_XET_CACHE": str(cache / "downloads" / "xet")}
 
+
+def _compile(model: str, revision: str | None, folder: Path, cache: Path | None) -> Manifest:
+    from filelock import FileLock
+    from joblib import cpu_count
+
+    if not extras.is_installed("compile"):
+        raise EncoderError(f"{model} is not compiled here. {extras.how_to_install('compile')}")
+    # Its libraries look for tokens and caches in the home folder, and fail where they may not.
+    has_home = os.access(os.environ.get("HOME", ""), os.W_OK | os.X_OK)
     partial = folder.with_name(f"{folder.name}.partial")
     environment = {
         **os.environ,
+        **_downloads(cache),
+        **({} if has_home else {"HOME": str(folder.parent)}),
+        "OMP_NUM_THREADS": str(cpu_count()),
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "ORT_DISABLE_TELEMETRY": "1",
@@ -114,7 +176,12 @@ def _compile(model: str, revision: str | None, folder: Path) -> Manifest:
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             done = subprocess.run(
-                command, env=environment, capture_output=True, text=True, timeout=COMPILE_TIMEOUT_SECONDS
+                command,
+                env=environment,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=COMPILE_TIMEOUT_SECONDS,
             )
             logger.debug("%s", done.stderr)
             if done.returncode and old:  # the folder from before still runs on torch

@@ -7,6 +7,8 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+# Raise it when the compiler's output changes.
+FORMAT = 7
 GRAPH, TOKENIZER, LEGIBILITY, MANIFEST = "model.onnx", "tokenizer.json", "legibility.npy", "manifest.json"
 
 
@@ -26,6 +28,7 @@ class Manifest:
     checksums: dict[str, int]
     #: How many compilations in a row could not export it.
     failed_exports: int = 0
+    format: int = FORMAT
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
@@ -33,6 +36,17 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+
+
+def model_files(folder: Path) -> list[Path]:
+    """Of a saved model, without what differs from one download to the next: records, notes, other exports."""
+
+    def counts(path: Path) -> bool:
+        parts = path.relative_to(folder).parts
+        is_aside = parts[0] in ("onnx", "openvino") or any(p.startswith((".", "__pycache__")) for p in parts)
+        return not is_aside and path.suffix != ".md" and path.is_file()
+
+    return sorted(filter(counts, folder.rglob("*")))
 
 
 def checksums(folder: Path) -> dict[str, int]:

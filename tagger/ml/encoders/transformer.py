@@ -125,20 +125,22 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 class TorchEncoder(TransformerEncoder):
     """For GPUs, and for models that don't export."""
 
-    def __init__(self, folder: Path, spec: EncoderSpec, threads: int, device: str) -> None:
+    def __init__(
+        self, folder: Path, spec: EncoderSpec, threads: int, device: str, downloads: str | None = None
+    ) -> None:
         super().__init__(folder, spec)
         import torch
 
         torch.set_num_threads(threads)
-        self._model = open_model(self.manifest.model, self.manifest.revision, device)
+        self._model = open_model(self.manifest.model, self.manifest.revision, device, downloads)
         self._model.max_seq_length = self.max_tokens
 
     def _encode(self, texts: Sequence[Tokens], prompt: str) -> Vectors:
         return unit(self._model.encode([text for text, _ in texts], prompt=prompt, show_progress_bar=False))
 
 
-def open_model(model: str, revision: str | None, device: str) -> Any:
+def open_model(model: str, revision: str | None, device: str, downloads: str | None = None) -> Any:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(model, revision=revision, device=device).float().eval()
+    return SentenceTransformer(model, revision=revision, device=device, cache_folder=downloads).float().eval()

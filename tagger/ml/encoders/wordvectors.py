@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tagger.ml import extras
 from tagger.ml.encoders.base import Encoded, Encoder, EncoderError, Vectors, unit
 from tagger.ml.text.stopwords import is_content
 from tagger.ml.text.words import split, stem
@@ -91,6 +92,8 @@ class WordVectorEncoder(Encoder):
 def read_word_vectors(path: str | Path, language: str) -> WordVectors:
     """A word2vec, GloVe or fastText file, as text or binary, which may be compressed. Never a pickle."""
     file = Path(path)
+    if not extras.is_installed("gensim"):
+        raise EncoderError(f"Reading word vectors needs gensim. {extras.how_to_install('gensim')}")
     if not file.is_file():
         raise EncoderError(f"The word vectors' file {path} does not exist.")
     return _read(file.resolve(), file.stat().st_mtime_ns, language)

@@ -1,0 +1,144 @@
+"""Set a question's tags as a person chose them: for a form, a serializer, or the host's own code."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from tagger.ledger import edits, first_tags, rules
+from tagger.ledger.decisions import Refused
+from tagger.ledger.rules import REJECTED
+from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
+from tagger.models import TagProfile
+from tagger.models.tags import DELETED_KEY
+from tagger.sources import Source, SourceRef, sources_of
+from tagger.sources.links import TaggitRelation
+
+
+def set_tags(
+    question: Model,
+    chosen: Iterable[Any],
+    *,
+    shown: Iterable[Any] | None = None,
+    user: Any = None,
+    source: SourceRef = None,
+) -> None:
+    """In place of `question.tags.set(chosen)`. Only what the person changed from `shown` is applied."""
+    sources = sources_of(source or question)
+    if len({each.tags_field for each in sources}) != 1:
+        raise LookupError(f"Name the source whose tags to set on this {type(question).__name__}.")
+    keys = None if shown is None else {str(getattr(tag, "pk", tag)) for tag in _found(sources, shown)}
+    if not isinstance(sources[0].relation, TaggitRelation):  # there, a new name makes a new tag
+        chosen = _found(sources, chosen)
+    choice = Choice(sources, list(chosen), keys, user)
+    if refusals := choice.refusals(barred_tags(sources, question, user)):
+        raise Refused(" ".join(refusals[0].messages))
+    with transaction.atomic(using=sources[0].db):
+        choice.save(question)
+
+
+@dataclass
+class Choice:
+    """What a person submitted for one relation, which the `sources` share."""
+
+    sources: Sequence[Source]
+    #: Tags, their primary keys, or for django-taggit their names.
+    chosen: Sequence[Any]
+    #: The keys of the tags that the person saw on the question. Without them, no removal is a rejection.
+    shown: set[str] | None
+    user: Any
+    #: The rows that the person could choose from. Links to others were never on the screen.
+    offered: QuerySet[Any] | None = None
+    #: The keys of the tagger's tags that the person said yes and no to.
+    confirmed: set[str] = field(default_factory=set)
+    declined: set[str] = field(default_factory=set)
+
+    def refusals(self, barred: Iterable[VocabularyTag]) -> list[ValidationError]:
+        # A stale page sends back what it showed, which adds nothing.
+        shown = (self.shown or set()) - self.confirmed
+        names = {value.casefold() for value in self.chosen if isinstance(value, str)}
+        keys = edits.keys_of(value for value in self.chosen if not isinstance(value, str))
+        message = _("A moderator has rejected “%(name)s” for this question, so it can't be added.")
+        return [
+            ValidationError(message, "rejected", {"name": tag.label})
+            for tag in barred
+            if tag.key not in shown and (tag.key in keys or tag.name.casefold() in names)
+        ]
+
+    def save(self, question: Model, *, is_new: bool | None = None) -> None:
+        """`is_new`: these are the question's first tags. By default, if this instance was just created."""
+        source = self.sources[0]
+        was_just_created = first_tags.stop_expecting(question, source.tags_field)
+        is_new = was_just_created and not self.shown if is_new is None else is_new
+        seen = set() if is_new else self.shown
+        shown = self._linked(question) if seen is None else seen
+        chosen = self._rows(question)
+        offered = source.relation.tag_model._default_manager.all() if self.offered is None else self.offered
+        removed = list(offered.using(source.db).filter(pk__in=(shown | self.declined) - chosen.keys()))
+        added = [tag for key, tag in chosen.items() if key not in shown - self.confirmed]
+        person = edits.person_of(self.user)
+        edits.apply_edit(self.sources, question, added, removed, person, is_new=is_new, seen=seen is not None)
+
+    def _linked(self, question: Model) -> set[str]:
+        """Where nothing says what was offered, the vocabularies do."""
+        keys = linked_keys(self.sources[0], question)
+        if self.offered is not None:
+            return keys
+        return {
+            str(pk) for s in self.sources for pk in s.tags().filter(pk__in=keys).values_list("pk", flat=True)
+        }
+
+    def _rows(self, question: Model) -> dict[str, Model]:
+        source = self.sources[0]
+        tags = source.relation.tags_from(source.db, self._without_merged(question))
+        pks = source.tag_pks(edits.keys_of(tag for tag in tags if not isinstance(tag, Model)))
+        found = source.relation.tag_model._default_manager.using(source.db).in_bulk(pks)
+        if missing := [pk for pk in pks if pk not in found and str(pk) not in (self.shown or ())]:
+            raise LookupError(f"There is no tag with the primary key {missing[0]}.")
+        return {str(tag.pk): tag for tag in (*tags, *found.values()) if isinstance(tag, Model)}
+
+    def _without_merged(self, question: Model) -> Sequence[Any]:
+        """A box of names may still show a tag that was merged away since, which saving would create again."""
+        source, names = self.sources[0], [each for each in self.chosen if isinstance(each, str)]
+        if not self.shown or not names or self.shown <= linked_keys(source, question):
+            return self.chosen
+        merged = TagProfile.objects.of(source).filter(key__startswith=DELETED_KEY, name__in=names)
+        gone = merged.exclude(name__in=source.tags().values(source.tag_name_field)).values_list(
+            "name", flat=True
+        )
+        return [each for each in self.chosen if each not in list(gone)]
+
+
+def linked_keys(source: Source, question: Model) -> set[str]:
+    return {str(tag) for _question, tag in source.relation.read(source.db, [question.pk])}
+
+
+def barred_tags(sources: Sequence[Source], question: Model, user: Any) -> list[VocabularyTag]:
+    return barred_among(edits.read_assignments(sources, question), user)
+
+
+def barred_among(
+    assignments: Collection[tuple[VocabularyTag, rules.AssignmentState]], user: Any
+) -> list[VocabularyTag]:
+    """The tags that a moderator has rejected, unless `user` may overrule that."""
+    rejected = [(tag, assignment) for tag, assignment in assignments if assignment.state == REJECTED]
+    return [tag for tag, assignment in rejected if rules.is_barred(assignment, edits.person_of(user))]
+
+
+def _found(sources: Sequence[Source], tags: Iterable[Any]) -> list[Any]:
+    """With each name replaced by its tag."""
+
+    def named(name: str) -> Model:
+        for source in sources:
+            if tag := get_vocabulary(source).named(name):
+                row: Model = source.tags().get(pk=tag.pk)
+                return row
+        raise LookupError(f"The vocabulary has no tag {name!r}. Text is always a name, never a primary key.")
+
+    return [named(tag) if isinstance(tag, str) else tag for tag in tags]

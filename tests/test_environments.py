@@ -1,0 +1,177 @@
+"""What the code must not assume about its database, its queue, its machine and its users."""
+
+import subprocess
+import sys
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from celery.concurrency import get_implementation
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.backends.postgresql.psycopg_any import is_psycopg3
+from django.db.models.functions import Now
+from django.utils import timezone
+
+import tagger
+from tagger import tasks
+from tagger.checks import check_configuration, check_search_path
+from tagger.embeddings import index, loading
+from tagger.ledger.visibility import Viewer
+from tagger.ml import extras
+from tagger.models import Job, SourceState
+from tagger.queue import jobs
+from tagger.runs import batches
+from tagger.testing import settle
+from tagger.worker.status import status_of
+from tests.hosts.drivers import HOSTS, execute, stocked
+
+
+@pytest.mark.parametrize(
+    ("pool", "most", "threads"),
+    [("prefork", None, 4), ("prefork", 8, 2), ("solo", None, 16), ("threads", None, 16)],
+)
+def test_only_prefork_processes_share_the_cores(monkeypatch, pool, most, threads):
+    monkeypatch.setattr(loading, "cores", lambda: 16)
+    monkeypatch.setattr(loading, "processes", 1)
+    tasks.share_cores(SimpleNamespace(pool_cls=get_implementation(pool), concurrency=4, max_concurrency=most))
+    assert loading.thread_count() == threads
+
+
+def test_sweeps_never_expire_and_a_pile_of_them_does_the_work_once(site, configure):
+    configure(DISPATCH=None)
+    tasks.schedule_sweep(SimpleNamespace(scheduler=SimpleNamespace(update_from_dict=(schedule := {}).update)))
+    assert "options" not in schedule["tagger.sweep"]
+    for _ in range(5):
+        tagger.work("sweep")
+    assert SourceState.objects.of(site.source).get().passes == 1
+
+
+@pytest.mark.skipif(is_psycopg3, reason="psycopg 3 has no such mode")
+def test_tagging_works_with_psycopg2_in_its_mode_for_green_threads(site):
+    from psycopg2 import extensions, extras
+
+    extensions.set_wait_callback(extras.wait_select)
+    try:
+        question = site.ask("Volcano")
+        tagger.drain()
+    finally:
+        extensions.set_wait_callback(None)
+    assert site.names(question) == {"Volcano"}
+
+
+def test_a_stored_vector_is_the_one_that_was_encoded(db):
+    import numpy as np
+
+    from tagger.embeddings import store
+
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).reshape(-1, 512)
+    packed = dict(enumerate(store.pack(np.vstack([halves, -halves]))))
+    store.write_tags("default", 1, packed)
+    assert store.read_tags("default", 1, packed) == packed
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("pool", "helpers"), [(None, batches.HELPERS), (True, 0)])
+def test_an_inline_run_takes_few_connections_on_any_machine(monkeypatch, pool, helpers):
+    site, started = stocked(HOSTS["demo"]), []
+    site.ask("Volcano")
+    monkeypatch.setattr(loading, "cores", lambda: 128)
+    monkeypatch.setattr(batches, "on_own_connections", started.append)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            batches,
+            "connections",
+            {"default": SimpleNamespace(in_atomic_block=False, settings_dict={"OPTIONS": {"pool": pool}})},
+        )
+        assert tagger.retag(site.source, inline=True).status == "finished"
+    assert len(started) == helpers
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_report_needs_no_server_side_cursor(monkeypatch):
+    site = stocked(HOSTS["demo"])
+    site.ask_silently(["Volcano"])
+    monkeypatch.setattr(connection, "chunked_cursor", None)
+    assert tagger.report_of(tagger.retag(site.source, inline=True)).totals["added"] == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_index_is_built_under_a_statement_timeout(monkeypatch):
+    site, seen = stocked(HOSTS["demo"]), []
+    monkeypatch.setattr(index, "_update", lambda db: seen.extend(execute(db, "SHOW statement_timeout")))
+    execute("default", "SET statement_timeout = '5s'")
+    try:
+        index.update_indexes(site.source)
+        assert (seen, execute("default", "SHOW statement_timeout")) == ([("0",)], [("5s",)])
+    finally:
+        execute("default", "RESET statement_timeout")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_role_that_may_not_build_the_index_says_who_may_and_tries_ever_more_rarely(monkeypatch):
+    site = stocked(HOSTS["demo"])
+    site.ask("Volcano")
+    settle()
+    monkeypatch.setattr(index, "INDEX_FROM", 1)
+    index.request_if_due(site.source)
+    Job.objects.filter(kind=jobs.INDEX).update(requested_at=Now() - timedelta(hours=2))
+    execute("default", "CREATE ROLE app IN ROLE pg_read_all_data, pg_write_all_data; SET ROLE app")
+    try:
+        with pytest.raises(tagger.Refused) as refusal:
+            index.update_indexes(site.source)
+    finally:
+        execute("default", "RESET ROLE; DROP ROLE app")
+
+    def fail(source):
+        raise refusal.value
+
+    jobs.perform(site.source, jobs.claim(site.source), fail, lambda: None)
+    assert jobs.pending(site.source, jobs.INDEX).due_at > timezone.now() + timedelta(hours=1)
+    assert "manage.py tagger_index" in status_of(site.source).problems[-1]
+    call_command("tagger_index", source=site.source.name)
+    encoder = status_of(site.source).version.encoder_id
+    assert index.indexed_expression("default", encoder)
+    assert not status_of(site.source).failed_jobs
+    execute("default", f"DROP INDEX tagger_similar_{encoder}")
+
+
+def test_pgvector_outside_the_search_path_is_named(site):
+    assert not check_search_path(databases=["default"])
+    execute("default", "CREATE SCHEMA extensions; ALTER EXTENSION vector SET SCHEMA extensions")
+    with pytest.raises(CommandError, match='search_path = "\\$user", public, extensions'):
+        call_command("migrate", skip_checks=False, verbosity=0)
+
+
+def test_a_user_model_may_lack_is_staff_and_permissions(forum):
+    forum.ask("One", is_draft=True)
+    users = SimpleNamespace(), SimpleNamespace(has_perm=lambda name: False), SimpleNamespace(has_perm=bool)
+    assert [Viewer(forum.source, user).questions().count() for user in users] == [0, 0, 1]
+
+
+def test_django_starts_where_there_is_no_fork():
+    script = (
+        "import os, sys, logging, random, threading, concurrent.futures.thread, asyncio, uuid;"
+        "sys.path.append('platform'); del os.fork, os.register_at_fork; import django; django.setup()"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.fixture
+def base_install(monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+
+
+@pytest.mark.parametrize(
+    ("options", "extra"),
+    [
+        ({"ENCODER": None}, "compile"),
+        ({"ENCODER": "lsi"}, "gensim"),
+        ({"WORD_VECTORS": "words.vec"}, "gensim"),
+        ({"ADVISOR": "m@http://localhost/v1"}, "advisor"),
+    ],
+)
+def test_a_missing_extra_is_named(base_install, configure, tmp_path, options, extra):
+    assert not check_configuration()
+    configure(CACHE_DIR=tmp_path, **options)
+    assert [f"tagger[{extra}]" in m.hint for m in check_configuration() if m.id != "tagger.W003"] == [True]
