@@ -1,7 +1,6 @@
 """Fit one of the prior's networks with torch."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,7 @@ import torch
 from tagger.ml.scoring.arrays import Array
 from tagger.ml.scoring.network import Network
 
-UNITS, STEPS, BATCH, LEARNING_RATE, DECAY = 16, 2_000, 1_024, 0.02, 1e-4
-#: Networks from different seeds disagree on rare kinds of pair, so the prior is the mean of several.
-SEEDS = 3
+UNITS, STEPS, BATCH, LEARNING_RATE, DECAY = 48, 2_000, 1_024, 0.02, 1e-4
 
 
 class Examples(NamedTuple):
@@ -27,22 +24,6 @@ class Examples(NamedTuple):
 
 def train(parts: Sequence[Examples], is_rising: Sequence[bool], without: Sequence[int] = ()) -> Network:
     """The features `without` get no weight."""
-    each = [_train_one(parts, is_rising, without, seed) for seed in range(SEEDS)]
-
-    def joined(rows: list[Array]) -> Array:
-        return np.concatenate([np.mean([own[:1] for own in rows], axis=0), *(own[1:] for own in rows)])
-
-    return replace(
-        each[0],
-        weights=joined([network.weights for network in each]),
-        biases=joined([network.biases for network in each]),
-        outputs=np.concatenate([network.outputs for network in each]) / SEEDS,
-    )
-
-
-def _train_one(
-    parts: Sequence[Examples], is_rising: Sequence[bool], without: Sequence[int], seed: int
-) -> Network:
     features, *rest = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     least, most = np.quantile(features[::20], [0.0002, 0.9998], axis=0).astype(np.float32)
     mean, spread = features[::20].mean(axis=0), features[::20].std(axis=0) + 1e-3
@@ -51,7 +32,7 @@ def _train_one(
     right, weight, offset, gate = (torch.from_numpy(array.astype(np.float32)) for array in rest)
     weight /= weight.mean()
 
-    torch.manual_seed(seed)
+    torch.manual_seed(0)
     layer, outputs = torch.nn.Linear(len(mean), 1 + UNITS), torch.full((UNITS,), 0.2, requires_grad=True)
     floor = torch.tensor([0.0 if rising else -torch.inf for rising in is_rising])
     optimizer = torch.optim.Adam([*layer.parameters(), outputs])

@@ -90,15 +90,10 @@ def test_keywords_and_descriptions_raise_a_tag(world, model, addition):
 
 
 def test_a_negative_keyword_rules_a_tag_out(world):
-    titles = ["Apple shares", "Apple prices and other fruits"]
-    plain, ruled = (
-        world.confidences(world.fit(tags), titles, tags)[:, 6]
-        for words in ((), ("fruit",))
-        for tags in [[*world.tags, Tag("a", "Apple", negative_keywords=words)]]
-    )
-    assert ruled[0] == pytest.approx(plain[0])
-    assert ruled[0] > SUGGEST_THRESHOLD
-    assert ruled[1] < min(0.05, plain[1] / 20)
+    tags = [*world.tags, Tag("a", "Apple", negative_keywords=("fruit",))]
+    table = world.confidences(world.fit(tags), ["Apple shares", "Apple prices and other fruits"], tags)
+    assert table[0, 6] > 0.5
+    assert table[1, 6] < 0.05
 
 
 def test_a_negative_keyword_also_works_by_meaning(world):

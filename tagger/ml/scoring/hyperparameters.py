@@ -31,6 +31,7 @@ class Hyperparameters:
     shortlist: int = 20
     #: More candidates, from the labels.
     supervised_shortlist: int = 12
+    popularity_bonus: float = 0.4
 
     # The supervised model
     most_labelled: int = 50_000
@@ -101,7 +102,7 @@ class Hyperparameters:
     #: question that is far from every name.
     doubted_confidence: float = 0.4
     #: The shares of the usual match at which that doubt is full, and gone.
-    far_from_names: tuple[float, float] = (0.45, 0.7)
+    far_from_names: tuple[float, float] = (0.55, 0.8)
     #: The cosines to a labelled question between which it lifts.
     near_an_example: tuple[float, float] = (0.3, 0.45)
 

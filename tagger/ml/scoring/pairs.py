@@ -29,7 +29,8 @@ class Block:
 
         It also has room for the tags that an advisor has `listed`.
         """
-        blend, size = self.blend.take(columns, axis=1), SETTINGS.shortlist
+        popularity = SETTINGS.popularity_bonus * np.log1p(self.stats.won[columns])
+        blend, size = self.blend.take(columns, axis=1) + popularity, SETTINGS.shortlist
         if listed is not None:
             blend[listed.nonzero()], size = np.inf, size + SETTINGS.most_listed
         likely = top(blend, size)
