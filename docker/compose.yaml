@@ -4,10 +4,15 @@ x-site: &site
   build:
     context: ..
     dockerfile: docker/Dockerfile
+    args:
+      PLATFORM_LANGUAGE: ${PLATFORM_LANGUAGE:-en}
+  read_only: true
+  tmpfs: [/tmp]
   environment:
     DATABASE_URL: postgresql://postgres@%2Fvar%2Frun%2Fpostgresql/postgres
     CELERY_BROKER_URL: redis://broker:6379/0
-    PLATFORM_LANGUAGE: ${PLATFORM_LANGUAGE:-en}
+    PLATFORM_ADVISOR: ${PLATFORM_ADVISOR:-}
+    TAGGER_ADVISOR_KEY: ${TAGGER_ADVISOR_KEY:-}
   volumes:
     - site-data:/data
     - database-socket:/var/run/postgresql

@@ -59,6 +59,14 @@ def check_search_path(
     ]
 
 
+@checks.register("tagger", deploy=True)
+def check_discovery(**kwargs: Any) -> list[checks.CheckMessage]:
+    if extras.is_installed("discovery"):
+        return []
+    text = "Topics, the map and an evaluation's baselines need scikit-learn."
+    return [checks.Info(text, extras.how_to_install("discovery"), id="tagger.I001")]
+
+
 def _check_extras() -> Iterator[checks.CheckMessage]:
     options = conf.get_settings()
     if options.has_advisor_server and not extras.is_installed("advisor"):

@@ -15,7 +15,7 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-def follow(folder, programs, install):
+def follow(folder, programs, install, more_settings=""):
     """`programs` is an environment's bin folder, and `install` is given the page's pip command."""
     project = folder / "project"
     project.mkdir()
@@ -40,7 +40,7 @@ def follow(folder, programs, install):
                     subprocess.run(["sh", "-ec", code], check=True, **options)
                 elif code.startswith("# "):
                     with (project / code.split()[1]).open("a") as file:
-                        file.write(code)
+                        file.write(code + more_settings * code.startswith("# mysite/settings.py"))
                 elif language == "python":
                     shell = ["python", "manage.py", "shell", "--no-imports", "-c", code]
                     printed = subprocess.check_output(shell, timeout=600, **options)

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 import tagger
 from tagger import tasks
-from tagger.checks import check_configuration, check_search_path
+from tagger.checks import check_configuration, check_discovery, check_search_path
 from tagger.embeddings import index, loading
 from tagger.ledger.visibility import Viewer
 from tagger.ml import extras
@@ -175,3 +175,16 @@ def test_a_missing_extra_is_named(base_install, configure, tmp_path, options, ex
     assert not check_configuration()
     configure(CACHE_DIR=tmp_path, **options)
     assert [f"tagger[{extra}]" in m.hint for m in check_configuration() if m.id != "tagger.W003"] == [True]
+
+
+def test_without_scikit_learn_an_evaluation_works_and_topics_name_the_extra(site, base_install, tmp_path):
+    questions = site.ask_silently([f"Volcano {number}" for number in range(30)])
+    tagger.import_tags(site.source, {question.pk: [site.tag("Volcano").pk] for question in questions})
+    call_command("tagger_evaluate", source=site.source.name, report=str(report := tmp_path / "report.html"))
+    assert "tagger[discovery]" in report.read_text(encoding="utf-8")
+    jobs.request(site.source, jobs.TOPICS)
+    tagger.sweep()
+    settle()
+    status = status_of(site.source)
+    assert ("tagger[discovery]" in status.failed_jobs[0].error, status.problems) == (True, [])
+    assert "tagger[discovery]" in check_discovery()[0].hint

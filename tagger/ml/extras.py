@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 MODULES = {
     "compile": ("onnx", "sentence_transformers", "torch"),
+    "discovery": ("sklearn",),
     "gensim": ("gensim",),
     "advisor": ("openai",),
 }

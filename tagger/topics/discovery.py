@@ -11,6 +11,8 @@ from django.db import transaction
 
 from tagger import sql
 from tagger.batching import Progress
+from tagger.ledger.decisions import Refused
+from tagger.ml import extras
 from tagger.ml.discovery import map_layout, topics
 from tagger.ml.discovery.phrases import Array
 from tagger.models import MapPoint, QuestionRecord, TagProfile, Topic, TopicMember
@@ -32,6 +34,7 @@ def find_topics(
     source: Source, count: int | None = None, method: str = "clusters", progress: Progress | None = None
 ) -> None:
     """Put every question that has words in one topic, and propose those that the tags don't cover."""
+    _require_scikit_learn()
     corpus = Corpus(source, progress)
     keys = corpus.shuffled_keys()
     corpus.tick.total = len(keys)
@@ -56,6 +59,7 @@ def find_topics(
 
 
 def draw_map(source: Source, progress: Progress | None = None) -> None:
+    _require_scikit_learn()
     corpus = Corpus(source, progress)
     keys = corpus.shuffled_keys()[: map_layout.MAX_POINTS]
     corpus.tick.total = len(keys)
@@ -76,6 +80,11 @@ def draw_map(source: Source, progress: Progress | None = None) -> None:
         replacing(source, "map")
         MapPoint.objects.of(source).delete()
         MapPoint.objects.of(source).bulk_create(points)
+
+
+def _require_scikit_learn() -> None:
+    if not extras.is_installed("discovery"):
+        raise Refused(f"Topics and the map need scikit-learn. {extras.how_to_install('discovery')}")
 
 
 def _topics(

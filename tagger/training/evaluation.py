@@ -12,7 +12,7 @@ from tagger.conf import AUTOMATIC
 from tagger.embeddings.embedder import as_questions
 from tagger.embeddings.loading import configured_encoder
 from tagger.ledger import rules
-from tagger.ml import scoring
+from tagger.ml import extras, scoring
 from tagger.ml.encoders import unit
 from tagger.ml.evaluation import baselines, metrics, summary, thresholds
 from tagger.ml.evaluation.mistakes import Mistakes
@@ -38,17 +38,19 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
     counts = [count for count in LEARNING_STEPS if 1.5 * count < split.cut] + [split.cut]
 
     # Every model tags all the test questions once.
-    tick = ProgressCounter(progress, (len(counts) + len(baselines.BASELINES)) * len(labels))
+    methods = baselines.BASELINES if extras.is_installed("discovery") else {}
+    tick = ProgressCounter(progress, (len(counts) + len(methods)) * len(labels))
     for count in counts:
         model = fit_on(split, count)
         outcomes = Outcomes.against(replay(split, model), labels)
         curve.append(Step(count, metrics.figures(outcomes, precision)))
         tick(len(labels))
-    task = _baseline_task(split)
-    for name, baseline in baselines.BASELINES.items():
-        predictions = baselines.predict(baseline, task)
-        rivals.append(metrics.method(name, Outcomes.against(predictions, labels), precision))
-        tick(len(labels))
+    if methods:
+        task = _baseline_task(split)
+        for name, baseline in methods.items():
+            predictions = baselines.predict(baseline, task)
+            rivals.append(metrics.method(name, Outcomes.against(predictions, labels), precision))
+            tick(len(labels))
 
     def describe(row: int) -> tuple[str, str]:
         key = split.test_keys[row]
@@ -179,6 +181,9 @@ def _notes(split: TimeSplit) -> Iterator[str]:
             f"Authors left {count:,} tags of the test questions to the tagger. Those count neither way, so "
             "precision here is too high. Spot checks measure it without that bias."
         )
+    if not extras.is_installed("discovery"):
+        yield f"The baselines need scikit-learn. {extras.how_to_install('discovery')}"
+        return
     if split.cut > baselines.MAX_HISTORY:
         yield f"The baselines learn from the newest {baselines.MAX_HISTORY:,} questions of the history."
     if np.count_nonzero(count_positives(split.labelled.labels[: split.cut])) > baselines.MAX_LEARNED_TAGS:

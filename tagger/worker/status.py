@@ -17,6 +17,7 @@ from tagger.ledger.auto_pause import Precision, measured_precision
 from tagger.ledger.questions import has_tags
 from tagger.ledger.visibility import Viewer
 from tagger.models import Job, ModelVersion, OutboxEntry, Run, SourceState
+from tagger.queue import jobs
 from tagger.review import statistics
 from tagger.sources import Source
 
@@ -51,7 +52,8 @@ class Health:
             )
         if self.failure_count:
             found.append(_("Questions that could not be tagged: %(count)d.") % {"count": self.failure_count})
-        found += [_("The %(kind)s job failed. %(error)s") % vars(job) for job in self.failed_jobs]
+        needed = [job for job in self.failed_jobs if job.kind not in jobs.ON_REQUEST]
+        found += [_("The %(kind)s job failed. %(error)s") % vars(job) for job in needed]
         return [*found, self.advisor_halt] if self.advisor_halt else found
 
 

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from io import StringIO
 
 import pytest
@@ -12,6 +13,7 @@ from tagger.models import Assignment, Finding, Job, KeywordProposal, MapPoint, T
 from tagger.testing import settle
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import WORDS
+from tests.extras import needs_gensim
 
 
 def ids(host, questions):
@@ -104,7 +106,7 @@ def test_workers_do_what_is_queued(site):
 
 @pytest.mark.parametrize("has_gensim", [True, False])
 def test_keywords_come_from_the_name_or_the_seeds(site, monkeypatch, has_gensim):
-    monkeypatch.setattr("tagger.ml.extras.find_spec", lambda name: has_gensim)
+    monkeypatch.setattr("tagger.ml.extras.find_spec", lambda name: has_gensim and find_spec(name))
 
     stock(site, 15)
     site.make_tag("Volcano")
@@ -120,6 +122,7 @@ def test_keywords_come_from_the_name_or_the_seeds(site, monkeypatch, has_gensim)
     )
 
 
+@needs_gensim
 def test_a_file_of_word_vectors_adds_words_that_the_site_lacks(site, configure, tmp_path):
     site.make_tag("Volcano")
     file = tmp_path / "vectors.txt"

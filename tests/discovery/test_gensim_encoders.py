@@ -6,8 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-from gensim.models import FastText, KeyedVectors
-from gensim.models.fasttext import save_facebook_model
 
 import tagger
 from tagger.embeddings import loading
@@ -21,7 +19,10 @@ from tagger.testing import settle
 from tagger.training.trainer import train
 from tests.discovery.conftest import command, stock
 from tests.discovery.subjects import ENCODER, WORDS, site_texts
+from tests.extras import needs_gensim
 from tests.hosts.drivers import HOSTS
+
+pytestmark = needs_gensim
 
 SUBJECTS, PAIRS, _ = site_texts(20)
 TEXTS = [title for title, _ in PAIRS]
@@ -74,6 +75,8 @@ def test_a_trained_encoder_fits_on_next_to_nothing(name, texts):
 
 
 def test_every_format_of_word_vectors_reads_alike(glove):
+    from gensim.models import KeyedVectors
+
     keyed = KeyedVectors.load_word2vec_format(glove, no_header=True)
     keyed.save_word2vec_format(str(glove.with_name("a.vec")))
     keyed.save_word2vec_format(str(glove.with_name("b.bin")), binary=True)
@@ -84,6 +87,8 @@ def test_every_format_of_word_vectors_reads_alike(glove):
 
 
 def test_a_fasttext_model_reads(tmp_path):
+    from gensim.models.fasttext import FastText, save_facebook_model
+
     model = FastText([["lava", "crater"]], vector_size=8, min_count=1, bucket=10, workers=1)
     save_facebook_model(model, str(tmp_path / "model.bin"))
     assert WordVectorEncoder(tmp_path / "model.bin", "en").encode_questions(["Lava"]).readable.all()

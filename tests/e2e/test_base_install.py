@@ -20,7 +20,7 @@ pytestmark = pytest.mark.e2e
 
 WITHOUT_EXTRAS = """
 import sys, django.core.management
-sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "gensim", "openai"]))
+sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "gensim", "openai", "sklearn"]))
 django.core.management.execute_from_command_line(["manage.py", *sys.argv[1:]])
 """
 
@@ -58,6 +58,8 @@ def test_it_tags_from_the_folder_also_in_an_ascii_locale(transactional_db, folde
     manage("check", "--fail-level=WARNING")
     manage("tagger_retag", "--inline", f"--source={site.source.name}")
     assert site.names(question) == {"Volcano"}
+    for command in ("tagger_keywords", "tagger_audit", "tagger_status"):
+        manage(command, f"--source={site.source.name}")
     printed = manage("tagger_suggest", "--text=Is café culture dying?", f"--source={site.source.name}")
     assert printed.count("afé culture") == 2
     assert not (tmp_path / "missing").exists()

@@ -53,11 +53,15 @@ def test_missing_tables_are_a_503(monitor):
         execute("default", "ALTER TABLE away RENAME TO tagger_job")
 
 
+def no_tags(cases):
+    return [{}] * len(cases)
+
+
 def test_the_status_and_the_metrics_give_the_same_figures(site, monitor, configure):
     for number in range(10):
         question = ask(site, "One", {"Volcano": spot_check()})
         (tagger.accept if number else tagger.reject)(question, "Volcano")
-    configure(ADVISOR="python:tests.advisor.stand_in.function")
+    configure(ADVISOR="python:tests.views.test_monitoring.no_tags")
     site.ask("lava")
     settle()
     site.ask("Waiting")

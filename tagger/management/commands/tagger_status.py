@@ -74,6 +74,7 @@ class Command(SourceCommand):
                 if tag in names
             ),
             *(["Failed", f"question {entry.key}: {entry.error}"] for entry in status.failures),
+            *(["Failed", f"{j.kind}: {j.error}"] for j in status.failed_jobs if j.kind in jobs.ON_REQUEST),
             *(["Advisor", line] for line in (_advisor(status.advisor) if status.advisor else ())),
             *(["Problem", problem] for problem in status.problems),
         ]

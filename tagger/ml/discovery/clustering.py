@@ -8,10 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import kneighbors_graph
-from sklearn.utils.extmath import randomized_svd
 
 from tagger.ml.discovery.phrases import Array
 from tagger.ml.encoders.base import Vectors, unit
@@ -36,6 +32,8 @@ class Space:
     def of(cls, vectors: Vectors) -> Space:
         origin = vectors.mean(axis=0)
         centred = unit(vectors - origin)
+        from sklearn.utils.extmath import randomized_svd
+
         axes = randomized_svd(centred, min(DIMENSIONS, *centred.shape), n_iter=4, random_state=0)[2].T
         return cls(origin, axes, unit(centred @ axes))
 
@@ -52,6 +50,8 @@ class Space:
 
     def _graph(self) -> sparse.csr_matrix:
         count = min(NEIGHBOURS, 1 + int(len(self.points) ** 0.5 / 1.5), len(self.points))
+        from sklearn.neighbors import kneighbors_graph
+
         graph = kneighbors_graph(self.points, count, mode="distance", include_self=True)
         # Between unit vectors this is the cosine. Weights keep a small, tight topic apart.
         graph.data = (1 - graph.data**2 / 2).clip(0).astype(np.float32)
@@ -80,6 +80,9 @@ def cluster(space: Space, count: int | None) -> Array:
 
 
 def k_means(points: Vectors, count: int) -> Array:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # equal questions leave clusters empty
         return renumbered(KMeans(min(count, len(points)), n_init=1, random_state=0).fit_predict(points))

@@ -99,7 +99,12 @@ class Expander:
             return np.zeros(0, np.int64)
         count = int(np.clip(NEAREST_SHARE * len(self.directions), FEWEST_NEAREST, MOST_NEAREST))
         typical = self.phrases.typical(np.argsort(-self.directions @ meaning)[:count], CANDIDATES)[0]
-        cosines = self.phrase_vectors @ target
+        # Where the word vectors don't know the seeds, the questions that hold a phrase stand in for it.
+        cosines = (
+            self.phrase_vectors @ target
+            if target.any()
+            else self.phrases.weights.T @ (self.directions @ meaning)
+        )
         return np.union1d(typical, np.argsort(-cosines)[: min(CANDIDATES, (cosines > 0).sum())])
 
 

@@ -6,8 +6,6 @@ import warnings
 
 import numpy as np
 from scipy import sparse
-from sklearn.decomposition import NMF
-from sklearn.exceptions import ConvergenceWarning
 
 from tagger.ml.discovery.clustering import Space, centroids, renumbered
 from tagger.ml.discovery.phrases import Array, Encode, Phrases
@@ -38,6 +36,9 @@ def key_nmf(vectors: Vectors, space: Space, phrases: Phrases, encode: Encode, co
     matrix = closest_words(vectors, phrases, encode, WORDS_PER_QUESTION, MOST_WORDS)
     if not matrix.nnz:
         return np.zeros(len(vectors), np.int64)
+    from sklearn.decomposition import NMF
+    from sklearn.exceptions import ConvergenceWarning
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # only each row's largest loading matters
         loadings = NMF(min(count, *matrix.shape), init="nndsvda", random_state=0).fit_transform(matrix)

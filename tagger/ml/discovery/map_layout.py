@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.manifold import TSNE
 
 from tagger.ml.discovery.clustering import Space
 from tagger.ml.discovery.keynmf import closest_words
@@ -36,6 +35,8 @@ def draw(texts: Sequence[tuple[str, str]], vectors: Vectors, encode: Encode, lan
 
 
 def _lay_out(space: Space) -> Array:
+    from sklearn.manifold import TSNE
+
     points = space.points + space.smoothed() / 2
     # Without a little noise, equal questions would hide one another.
     points = np.pad(points, ((0, 0), (0, 2)))
