@@ -1,7 +1,9 @@
 """Text as people write it, through the commands and the real encoders."""
 
+import sys
 from io import StringIO
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from django.core.management import call_command
@@ -10,6 +12,7 @@ import questions
 import tagger
 from questions.models import Question, Tag
 from tagger.models import TagFinding
+from tests.quick_start import blocks
 
 pytestmark = [pytest.mark.e2e, pytest.mark.django_db]
 
@@ -142,3 +145,13 @@ def test_a_site_with_several_languages_is_tagged_in_all(tags_of, settings):
     settings.LANGUAGES = [("en", "English"), ("es", "Spanish"), ("ru", "Russian")]
     texts = ["Will a rocket reach Mars?", "¿Llegará un cohete a Marte?", "Долетит ли ракета до Марса?"]
     assert [found.get("Space") for found in tags_of(texts, demo=True)] == ["apply"] * 3
+
+
+def test_the_documented_encoder_tags(site, configure, monkeypatch):
+    (code,) = (code for _, code in blocks("docs/encoders.md") if "LetterEncoder" in code)
+    exec(code, vars(module := ModuleType("letters")))
+    monkeypatch.setitem(sys.modules, "letters", module)
+    configure(ENCODER="python:letters.LetterEncoder")
+    question = site.ask("Volcano")
+    tagger.drain()
+    assert site.states(question)["Volcano"] == "suggested"
