@@ -33,13 +33,13 @@ anything, that is only part of the question's text.
 - "examples" are similar questions with the editors' tags. Follow their habits, such as adding a broad \
 tag beside a narrow one.
 - "guesses" come from a simple classifier, with its confidence. It is often wrong, and misses tags.
-- "more_tags", where present, are further tags of the site that you may use.
+- "more_tags", where present, describes some of the site's tags, and may add to those below.
 - "question" is the one to tag.
 
-Reply with JSON only, as {{"tags": [{{"name": "a tag", "probability": 0.8}}]}}. The probability is the \
-chance that the editors would give that tag. List the tags with a chance of 0.1 or more, the likeliest \
-first, and at most {SETTINGS.most_listed}. Copy names exactly, and invent none. If no tag fits, the list \
-is empty.
+Reply with JSON only: an object whose "tags" is a list of objects, each with the "name" of one of the \
+site's tags and the "probability", from 0 to 1, that the editors would give it. List the tags with a \
+probability of 0.1 or more, the likeliest first, and at most {SETTINGS.most_listed}. Copy names exactly, \
+and invent none. If no tag fits, the list is empty.
 """
 _HEADING = "\nThe site's tags, each with about how often the editors have given it, and any description:\n"
 SCHEMA = object_schema(
@@ -50,6 +50,7 @@ SCHEMA = object_schema(
     }
 )
 
+SAMPLE_TAG = "Weather"
 GUESSES, EXAMPLES, LEAST_GUESS = 8, 5, 0.03
 #: Examples are sought among this many of the newest labelled questions.
 EXAMPLES_SEARCHED = 5_000
@@ -204,7 +205,7 @@ class CaseWriter:
 
 def sample_case() -> Case:
     """For checking the connection. It holds nothing of the site's."""
-    title, names = "Will it snow in Oslo on New Year's Eve?", ["Sports", "Weather"]
+    title, names = "Will it snow in Oslo on New Year's Eve?", ["Sports", SAMPLE_TAG]
     system = INSTRUCTIONS + _HEADING + "\n".join(f"{quote(name)} 10" for name in names)
     user = f'{{"examples": [], "guesses": {{}}, "question": {{"title": {quote(title)}, "body": ""}}}}'
     return Case("sample", title, "", names, {}, [], Prompt(system, user, SCHEMA))

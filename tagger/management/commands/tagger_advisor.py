@@ -7,7 +7,7 @@ from django.core.management.base import CommandError
 
 from tagger.advisor import usage
 from tagger.advisor.backends import ServerBackend, get_backend
-from tagger.advisor.cases import sample_case
+from tagger.advisor.cases import SAMPLE_TAG, sample_case
 from tagger.advisor.protocol import Fault
 from tagger.conf import get_settings
 from tagger.ledger.visibility import AdvisorViewer
@@ -29,6 +29,10 @@ class Command(SourceCommand):
             ["Time", f"{time.monotonic() - started:.1f} s"],
         ]
         if isinstance(backend, ServerBackend):
+            if SAMPLE_TAG not in reply.content:
+                rows.append(
+                    ["Warning", f"It missed the tag {SAMPLE_TAG}, so the model may be too weak to help."]
+                )
             rows.append(["Tokens", f"{reply.prompt_tokens} in, {reply.answer_tokens} out"])
             rows.append(["JSON schema", "accepted" if backend.server.has_schemas else "refused, so not sent"])
         rows.append(["Calls left today", usage.calls_left()])
