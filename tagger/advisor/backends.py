@@ -12,7 +12,6 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from tagger.advisor.protocol import Case, Fault, Reply
-from tagger.batching import isolate
 from tagger.conf import PYTHON, Settings, get_settings
 from tagger.ledger.decisions import Refused
 
@@ -41,19 +40,16 @@ class FunctionBackend:
         self.prompt_tokens = options.ADVISOR_PROMPT_TOKENS
 
     def answer(self, cases: Sequence[Case]) -> list[Reply | Fault]:
-        replies: dict[int, Reply | Fault] = {}
-
-        def call(places: Sequence[int]) -> None:
-            answers = list(self._function([cases[place] for place in places]))
-            if len(answers) != len(places):
-                raise ValueError(f"{len(answers)} answers came for {len(places)} cases.")
-            replies.update(zip(places, map(Reply, answers), strict=True))
-
-        for place, error in isolate(range(len(cases)), call).items():
-            logger.warning("The advisor failed on question %s.", cases[place].id, exc_info=error)
+        if not cases:
+            return []
+        try:
+            return [Reply(answer) for answer, _ in zip(self._function(list(cases)), cases, strict=True)]
+        except Exception as error:
+            if len(cases) > 1:
+                return [reply for case in cases for reply in self.answer([case])]
+            logger.warning("The advisor failed on question %s.", cases[0].id, exc_info=error)
             # Its message may hold the host's secrets, so only the host's log gets it.
-            replies[place] = Fault(f"The function raised {type(error).__name__}. See the log.", retry=True)
-        return [replies[place] for place in range(len(cases))]
+            return [Fault(f"The function raised {type(error).__name__}. See the log.", retry=True)]
 
 
 class ServerBackend:

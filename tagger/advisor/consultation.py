@@ -16,6 +16,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 from more_itertools import chunked, take
 
 from tagger.advisor import usage
@@ -39,6 +40,7 @@ MOST_TRIES = 4
 FIRST_WAIT = timedelta(seconds=15)
 #: Someone who waits for answers stops at a longer pause, or after this many faults in a row.
 LONGEST_SLEEP_SECONDS, MOST_FAULTS_IN_A_ROW = 60, 20
+RETRY_SECONDS = 1
 LEAST_CHANCE = 0.02
 
 
@@ -96,7 +98,7 @@ class Consultation:
         while not tally.is_stopped:
             size = min(self.backend.batch_size, math.inf if most is None else most - tally.answered)
             batch = [*again, *self._admit(take(max(int(size) - len(again), 0), fresh))]
-            if not batch:
+            if not batch or not self._wait_out_pause():
                 break
             before, rows = tally.answered, leases.due(_about(unanswered(self.source), batch))
             try:
@@ -104,29 +106,45 @@ class Consultation:
             except usage.CapReached as reached:
                 tally.error, tally.is_stopped = str(reached), True
                 break
-            left = set(rows.values_list("key", flat=True))
-            again = [question for question in batch if question.key in left]
+            left = set(rows.values_list("key", "digest"))
+            again = [question for question in batch if (question.key, question.text.digest) in left]
             faults = [outcome for outcome in outcomes if isinstance(outcome, Fault)]
             in_a_row = in_a_row + len(faults) if len(faults) == len(outcomes) else 0
-            pause = max((fault.pause or fault.retry for fault in faults), default=0)
-            tally.is_stopped = pause > LONGEST_SLEEP_SECONDS or in_a_row >= MOST_FAULTS_IN_A_ROW
+            tally.is_stopped = in_a_row >= MOST_FAULTS_IN_A_ROW
             if tick:
                 tick(tally.answered - before)
-            if not tally.is_stopped:
-                time.sleep(pause)
+            if any(fault.retry and not fault.pause for fault in faults):
+                time.sleep(RETRY_SECONDS)
         return tally
+
+    def _wait_out_pause(self) -> bool:
+        paused = usage.pause()
+        seconds = (
+            (paused.paused_until - timezone.now()).total_seconds() if paused and paused.paused_until else 0
+        )
+        if paused and seconds > LONGEST_SLEEP_SECONDS:
+            self.tally.error = (
+                f"{paused.error} Calls pause for {seconds:.0f} s, or until `tagger_advisor` succeeds."
+            )
+            self.tally.is_stopped = True
+        else:
+            time.sleep(max(seconds, 0))
+        return not self.tally.is_stopped
 
     def ask_rows(self, rows: QuerySet[Advice], questions: Sequence[Question]) -> list[Reply | Fault]:
         """One try for those of the questions' `rows` that no other worker holds."""
-        rows, by_key = _about(rows, questions), {question.key: question for question in questions}
-        if not leases.due(rows).exists():
+        due = set(leases.due(_about(rows, questions)).values_list("key", "digest"))
+        # One for each text, since its answer serves the others.
+        by_text = {q.text.digest: q for q in reversed(questions) if (q.key, q.text.digest) in due}
+        rows = _about(rows, list(by_text.values()))
+        if not by_text:
             return []
-        with usage.reserve(len(questions)) as allowance:
+        with usage.reserve(len(by_text)) as allowance:
             lease = timedelta(seconds=3 * get_settings().ADVISOR_TIMEOUT)
             claimed = leases.claim(rows.order_by("pk"), allowance.calls, lease)
-            cases = self.writer.write([by_key[row.key] for row in claimed], self.backend.prompt_tokens)
-            replies = self.backend.answer([case for case, _ in cases])
-            allowance.outcomes += map(self._checked, replies)
+            cases = self.writer.write([by_text[row.digest] for row in claimed], self.backend.prompt_tokens)
+            allowance.outcomes = [Fault("Interrupted.")] * len(cases)  # from here on they count
+            allowance.outcomes = list(map(self._checked, self.backend.answer([case for case, _ in cases])))
         with transaction.atomic(using=self.source.db):
             for row, (case, examples), outcome in zip(claimed, cases, allowance.outcomes, strict=True):
                 self._store(row, case.prompt, examples, outcome)
@@ -154,11 +172,13 @@ class Consultation:
         """With probabilities by tag id. Whatever else an answer holds is dropped here."""
         if isinstance(reply, Fault) or reply.content is None:
             return reply
-        chances: dict[int, float] = {}
-        for name, chance in reply.content.items() if isinstance(reply.content, Mapping) else ():
-            is_chance = isinstance(chance, Real) and 0 <= float(chance) <= 100
-            if is_chance and (tag := self.writer.predictor.vocabulary.named(name)):
-                chances[tag.id] = round(float(chance) / (100 if chance > 1 else 1), 3)
+        said = reply.content if isinstance(reply.content, Mapping) else {}
+        numbers = {name: n for name, n in said.items() if isinstance(n, Real) and n <= 100 and not n < 0}
+        scale, find = (
+            1 if all(n <= 1 for n in numbers.values()) else 100,
+            self.writer.predictor.vocabulary.named,
+        )
+        chances = {tag.id: round(float(n) / scale, 3) for name, n in numbers.items() if (tag := find(name))}
         if not isinstance(reply.content, Mapping) or (reply.content and not chances):
             fault = Fault("The answer gives no probability for any of the site's tags.")
             fault.spent = reply

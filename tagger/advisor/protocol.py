@@ -58,12 +58,10 @@ class Reply(NamedTuple):
 class Fault(Exception):
     """A call that gave no answer. Its message is fit for a page or a log."""
 
-    def __init__(
-        self, message: str, *, retry: bool = False, pause: float = 0, is_setup: bool = False
-    ) -> None:
-        """`pause` is the seconds for which any call would fail. `is_setup`: until someone mends that."""
+    def __init__(self, message: str, *, retry: bool = False, pause: float = 0) -> None:
+        """`pause` is the seconds for which any call would fail."""
         super().__init__(message)
-        self.retry, self.pause, self.is_setup = retry or pause > 0, pause, is_setup
+        self.retry, self.pause = retry or pause > 0, pause
         #: The tokens that it cost.
         self.spent = Reply(None)
 

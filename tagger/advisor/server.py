@@ -57,7 +57,7 @@ class Server:
             except openai.APIStatusError as error:
                 said = self._said(error)
                 if _TOO_LONG.search(f"{said} {error.code} {error.type}".lower()) or error.status_code == 413:
-                    return self._shorten(prompt)
+                    return self._shorten(prompt, said)
                 if (plainer := _without_refused(options, said.lower(), error.status_code)) is None:
                     return _fault_of(error, said)
                 options = self._options = plainer
@@ -79,8 +79,9 @@ class Server:
         text = str(body.get("message") or body if isinstance(body, dict) else body or "")
         return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
 
-    def _shorten(self, prompt: Prompt) -> Fault:
-        if "max_tokens" in self._options:  # vLLM counts the room for the answer as well
+    def _shorten(self, prompt: Prompt, said: str) -> Fault:
+        # vLLM counts the room for the answer as well, and says so.
+        if "max_tokens" in self._options and re.search("completion|max_tokens|output tokens", said):
             self._options = self._options | {"max_tokens": TIGHT_ANSWER_TOKENS}
         self.prompt_tokens = max(min(self.prompt_tokens, prompt.tokens * 3 // 5), SHORTEST_PROMPT)
         message = "The prompt was too long for the model. Lower ADVISOR_PROMPT_TOKENS, or raise its context."
@@ -120,7 +121,7 @@ def _fault_of(error: openai.APIStatusError, said: str) -> Fault:
 
 
 def _setup_fault(message: str) -> Fault:
-    return Fault(message, pause=SETUP_PAUSE_SECONDS, is_setup=True)
+    return Fault(message, pause=SETUP_PAUSE_SECONDS)
 
 
 def _retry_after(header: str) -> float:

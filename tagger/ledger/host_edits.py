@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -37,6 +39,8 @@ def set_tags(
     if not isinstance(sources[0].relation, TaggitRelation):  # there, a new name makes a new tag
         chosen = _found(sources, chosen)
     choice = Choice(sources, list(chosen), keys, user)
+    if unknown := choice.unknown_tags():
+        raise LookupError(unknown[0].messages[0])
     if refusals := choice.refusals(barred_tags(sources, question, user)):
         raise Refused(" ".join(refusals[0].messages))
     with transaction.atomic(using=sources[0].db):
@@ -71,11 +75,28 @@ class Choice:
             if tag.key not in shown and (tag.key in keys or tag.name.casefold() in names)
         ]
 
+    def unknown_tags(self) -> list[ValidationError]:
+        """For the primary keys that name nothing on offer, unless a stale page only sent them back."""
+        source = self.sources[0]
+        keys = set(edits.keys_of(tag for tag in self.chosen if not isinstance(tag, Model | str)))
+        rows = source.relation.tag_model._default_manager.all() if self.offered is None else self.offered
+        found = edits.keys_of(rows.using(source.db).filter(pk__in=keys).values_list("pk", flat=True))
+        message = _("There is no tag with the primary key %(key)s.")
+        return [
+            ValidationError(message, "unknown", {"key": key})
+            for key in keys.difference(found, self.shown or ())
+        ]
+
     def save(self, question: Model, *, is_new: bool | None = None) -> None:
         """`is_new`: these are the question's first tags. By default, if this instance was just created."""
         source = self.sources[0]
         was_just_created = first_tags.stop_expecting(question, source.tags_field)
-        is_new = was_just_created and not self.shown if is_new is None else is_new
+        if is_new is None:
+            assignments = edits.read_assignments(self.sources, question) if was_just_created else ()
+            has_tags = self.shown or any(
+                assignment.state in rules.PEOPLES for _tag, assignment in assignments
+            )
+            is_new = was_just_created and not has_tags
         seen = set() if is_new else self.shown
         shown = self._linked(question) if seen is None else seen
         chosen = self._rows(question)
@@ -90,17 +111,15 @@ class Choice:
         keys = linked_keys(self.sources[0], question)
         if self.offered is not None:
             return keys
-        return {
-            str(pk) for s in self.sources for pk in s.tags().filter(pk__in=keys).values_list("pk", flat=True)
-        }
+        return set(
+            edits.keys_of(vocabulary_rows(self.sources).filter(pk__in=keys).values_list("pk", flat=True))
+        )
 
     def _rows(self, question: Model) -> dict[str, Model]:
         source = self.sources[0]
         tags = source.relation.tags_from(source.db, self._without_merged(question))
         pks = source.tag_pks(edits.keys_of(tag for tag in tags if not isinstance(tag, Model)))
         found = source.relation.tag_model._default_manager.using(source.db).in_bulk(pks)
-        if missing := [pk for pk in pks if pk not in found and str(pk) not in (self.shown or ())]:
-            raise LookupError(f"There is no tag with the primary key {missing[0]}.")
         return {str(tag.pk): tag for tag in (*tags, *found.values()) if isinstance(tag, Model)}
 
     def _without_merged(self, question: Model) -> Sequence[Any]:
@@ -113,6 +132,10 @@ class Choice:
             "name", flat=True
         )
         return [each for each in self.chosen if each not in list(gone)]
+
+
+def vocabulary_rows(sources: Sequence[Source]) -> QuerySet[Any]:
+    return reduce(or_, (source.tags() for source in sources))
 
 
 def linked_keys(source: Source, question: Model) -> set[str]:

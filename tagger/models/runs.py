@@ -43,8 +43,9 @@ class Run(models.Model):
     undoes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="undone_by")
     #: The dry run that this one does for real.
     repeats = models.OneToOneField("self", models.SET_NULL, null=True, related_name="repeated_by")
-    #: How many of its most doubtful questions go to the advisor first, and the calls and tokens of that.
+    #: How many of its most doubtful questions go to the advisor first, their keys, and the cost.
     ask = models.IntegerField(db_default=0, default=0)
+    doubtful = models.JSONField(null=True)
     asked = models.JSONField(null=True)
     total = models.IntegerField(_("questions"), default=0)
     started_by = models.TextField(_("started by"), blank=True)

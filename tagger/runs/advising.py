@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Iterator
 from itertools import takewhile
 
-from django.db.models import Q, Sum
+from django.db.models import Sum
 from more_itertools import chunked
 
 from tagger.advisor import usage
@@ -24,7 +24,7 @@ UNREADABLE = 10.0
 
 
 def consult(source: Source, run: Run, progress: Progress | None = None) -> None:
-    """Doing it again chooses the same questions, and pays only for those that still lack an answer."""
+    """The first choice of questions stands, so doing it again pays only for those that lack an answer."""
     if not run.ask or run.asked is not None:
         return
     preparing = Run.objects.of(source).filter(pk=run.pk, status=Run.Status.PREPARING)
@@ -32,7 +32,10 @@ def consult(source: Source, run: Run, progress: Progress | None = None) -> None:
         preparing.update(asked={"calls": 0, "tokens": 0, "note": ""})
         return
     consultation = Consultation(source)
-    keys = [key for *_, key in heapq.nlargest(run.ask, _doubts(consultation.writer.predictor, run))]
+    if run.doubtful is None:
+        chosen = heapq.nlargest(run.ask, _doubts(consultation.writer.predictor, run))
+        preparing.filter(doubtful__isnull=True).update(doubtful=[key for *_, key in chosen])
+    keys = preparing.values_list("doubtful", flat=True).first() or []
     questions = takewhile(lambda _: preparing.exists(), consultation.read(keys))
     if run.kind == Run.Kind.DRY_RUN:
         size = consultation.backend.prompt_tokens
@@ -55,9 +58,7 @@ def consult(source: Source, run: Run, progress: Progress | None = None) -> None:
 def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, float, str]]:
     """A question whose tags a person has chosen comes after all others."""
     source = predictor.source
-    settled = Advice.objects.current(source).filter(
-        Q(state=Advice.State.ANSWERED) | Q(state=Advice.State.DECLINED), asked_at__lt=run.created_at
-    )
+    settled = Advice.objects.current(source).filter(state__in=[Advice.State.ANSWERED, Advice.State.DECLINED])
     for batch in run.all_batches.order_by("pk").values_list("keys", flat=True):
         texts = read_texts(source, AdvisorViewer(source).visible(batch)).found
         known = set(

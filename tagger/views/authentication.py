@@ -21,7 +21,8 @@ class NotAuthenticated(Exception):
 
 def authenticate(request: HttpRequest) -> Any:
     path = get_settings().API_AUTHENTICATE
-    if user := (import_string(path) if path else _by_rest_framework)(request):
+    user = (import_string(path) if path else _by_rest_framework)(request)
+    if user and user.is_authenticated:
         return user
     user = getattr(request, "user", None)
     if not (user and user.is_authenticated):

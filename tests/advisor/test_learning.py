@@ -4,6 +4,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db.models.functions import Now
 
 import tagger
 from tagger.models import Advice, QuestionRecord, Run
@@ -157,3 +158,27 @@ def test_the_overview_offers_to_learn_from_answers(site, advisor):
     settle()
     assert Advice.objects.answered(site.source).count() == 30
     assert "30 of 30 teach the model" in admin.text("overview")
+
+
+def test_a_run_that_is_interrupted_pays_for_no_more_than_it_was_allowed(site, advisor):
+    archive(site, 200)
+
+    def interrupt(case):
+        if len(advisor.cases) > 32:
+            advisor.answer, advisor.cases = lambda case: knowing(case.title), advisor.cases[:32]
+            raise KeyboardInterrupt
+        return knowing(case.title)
+
+    advisor.answer = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        run(site, "tagger_retag", ask=40, inline=True)
+    Advice.objects.update(due_at=Now())
+    run(site, "tagger_retag", resume=Run.objects.get().pk, inline=True)
+    assert (len(advisor.cases), status_of(site.source).advisor.calls) == (40, 48)
+
+
+def test_rows_with_one_id_get_their_own_answers_and_rows_with_one_text_share_one(site, advisor, tmp_path):
+    (path := tmp_path / "new.csv").write_text("id,title\n1,lava\n1,orbit\n2,lava\n")
+    lines = run(site, "tagger_suggest", path, ask=True, format="jsonl").splitlines()
+    assert [json.loads(line)["tags"][0]["name"] for line in lines] == ["Volcano", "Satellite", "Volcano"]
+    assert len(advisor.cases) == 2

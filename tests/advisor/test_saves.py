@@ -218,3 +218,10 @@ def test_what_was_sent_is_erased_with_its_question_or_after_the_retention(site, 
     saves.clean_up(site.source)
     assert list(Advice.objects.values_list("key", "state", "user_prompt")) == [(str(kept.pk), "answered", "")]
     assert not SystemPrompt.objects.exists()
+
+
+def test_percentages_are_read_as_such_and_other_numbers_dropped(site, advisor):
+    advisor.answer = lambda case: {"Volcano": 95, "Bitcoin": 1, "Vaccine": 10**400, "Football": -1}
+    site.ask("lava")
+    settle()
+    assert list(Advice.objects.get().chances.values()) == [0.95]

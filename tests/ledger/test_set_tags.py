@@ -75,3 +75,9 @@ def test_a_copy_overrules_no_decision_and_needs_a_shared_vocabulary(site):
     assert site.states(copy) == {"Volcano": "rejected"}
     with pytest.raises(LookupError, match="share no vocabulary"):
         tagger.copy_tags(original, stocked(HOSTS["taggit"]).ask("Three"))
+
+
+def test_it_replaces_what_the_creating_code_had_set(site):
+    site.add(question := site.ask("One"), "Volcano")
+    tagger.set_tags(question, ["Bitcoin"])
+    assert site.names(question) == {"Bitcoin"}

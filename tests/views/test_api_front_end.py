@@ -8,6 +8,7 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis.strategies import sampled_from, sets
+from rest_framework import serializers
 from rest_framework_simplejwt.tokens import AccessToken
 
 import tagger
@@ -124,3 +125,32 @@ def test_the_api_keeps_to_its_description(forum, configure):
 
     call()
     assert {(f"/{name}/", 200) for name in ("suggest", "tags", "suggestions", "decide")} <= statuses
+
+
+def test_an_anonymous_user_from_the_hosts_function_is_not_signed_in(forum, configure):
+    configure(API_AUTHENTICATE="django.contrib.auth.get_user")
+    assert Client().post("/tagger/suggest/", {}, JSON).status_code == 401
+
+
+class ListSerializer(PostSerializer):
+    categories = serializers.ListField(child=serializers.IntegerField(), source="projects", write_only=True)
+
+
+def test_a_plain_list_of_ids_neither_shows_nor_touches_rows_outside_the_vocabulary(forum):
+    post = ask(forum, "Volcano", {"Volcano": "applied"})
+    cup = post.projects.create(name="Cup", type="tournament")
+    shown = ListSerializer(forum.fetch(post)).data["categories_shown"]
+    assert shown == [str(forum.tag("Volcano").pk)]
+    for wrong in (cup.pk + 1, cup.pk):
+        assert not ListSerializer(forum.fetch(post), {"categories": [wrong]}, partial=True).is_valid()
+    edit = {"categories": [forum.tag("Bitcoin").pk], "categories_shown": [*shown, cup.pk]}
+    (serializer := ListSerializer(forum.fetch(post), edit, partial=True)).is_valid(raise_exception=True)
+    serializer.save()
+    assert forum.names(post) == {"Cup", "Bitcoin"}
+
+
+def test_a_serializer_may_drop_its_tag_field(forum):
+    serializer = PostSerializer(forum.ask("One"), {"title": "Two"})
+    serializer.fields.pop("categories")
+    serializer.is_valid(raise_exception=True)
+    assert (serializer.save().title, serializer.data.keys()) == ("Two", {"id", "title"})
