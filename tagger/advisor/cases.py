@@ -229,7 +229,8 @@ def _list_tags(vocabulary: list[VocabularyTag], given: QuerySet[Assignment], tok
     uses = {tag: int(float(f"{count:.1g}")) for tag, count in counts.items()}
     heading = _HEADING
     if (labelled := given.values("question").distinct().count()) >= SETTINGS.sample_prior:
-        heading = f"\nThe editors give about {round(counts.total() / labelled)} tags a question.{heading}"
+        usual = round(counts.total() / labelled)
+        heading = f"\nThe editors give about {usual} tag{'s' * (usual > 1)} a question.{heading}"
     tags = sorted(vocabulary, key=lambda tag: (-uses.get(tag.id, 0), tag.id))
     plain = [f"{quote(tag.name)} {uses.get(tag.id, 0)}" for tag in tags]
     full = [
@@ -257,7 +258,7 @@ def _list_tags(vocabulary: list[VocabularyTag], given: QuerySet[Assignment], tok
 def _description(tag: VocabularyTag) -> str:
     keywords = f"Keywords: {', '.join(tag.keywords)}" if tag.keywords else ""
     against = f"Not: {', '.join(tag.negative_keywords)}" if tag.negative_keywords else ""
-    return " ".join(
+    return "; ".join(
         filter(None, (clean(part, LONGEST_DESCRIPTION) for part in (tag.description, keywords, against)))
     )
 
