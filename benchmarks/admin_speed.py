@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.speed.scratch import manage, scratch_site
+from benchmarks.speed.scratch import manage, scratch_site, seconds_of
 
 TAGS, SUGGESTIONS_EACH = 200, 5
 PAGE_REPEATS, ACTION_REPEATS = 7, 200
@@ -126,7 +126,7 @@ def measure(label: str, requests: Iterable[Callable[[], Any]]) -> None:
         started = time.perf_counter()
         response = request()
         milliseconds.append(1000 * (time.perf_counter() - started))
-        if response.status_code != 200:
+        if getattr(response, "status_code", 200) != 200:
             raise SystemExit(f"{label} answered {response.status_code}.")
     median, p95 = statistics.median(milliseconds), np.percentile(milliseconds, 95)
     print(f"{label:<44}{median:>10.0f}{p95:>10.0f}{len(queries):>10}", flush=True)
@@ -241,6 +241,57 @@ def measure_both() -> None:
         measure_all(run.pk)
 
 
+def first_guess(cases: list[Any]) -> list[dict[str, float]]:
+    """An advisor that takes no time, which leaves the tagger's own share."""
+    return [dict.fromkeys(list(case.guesses)[:1], 0.9) for case in cases]
+
+
+def measure_with_advisor() -> None:
+    from django.contrib.auth.models import User
+    from django.test import Client, override_settings
+    from django.urls import reverse
+
+    import tagger
+    from questions.models import Question
+    from tagger.advisor import saves, teaching
+    from tagger.sources import get_source
+
+    source, client = get_source(), Client(headers={"host": "localhost"})
+    client.force_login(User.objects.get(username="admin"))
+    questions = list(Question.objects.order_by("-pk").prefetch_related("tags")[:100])
+    tags = list(source.tags()[:2])
+
+    def save_and_ask(title: str) -> None:
+        Question.objects.create(title=title)
+        tagger.drain()
+        saves.answer_saves(source)
+        tagger.drain()
+
+    print()
+    with override_settings(TAGGER={"ADVISOR": "python:benchmarks.admin_speed.first_guess"}):
+        tagger.train()
+        seconds = seconds_of(lambda: teaching.ask_to_learn(source, 200))
+        print(f"Choosing 200 questions and storing their answers took {seconds:.1f} s.")
+        print(f"Training with them took {seconds_of(tagger.train):.1f} s.")
+        for ask in (0, 500):
+            seconds = seconds_of(partial(tagger.retag, dry_run=True, inline=True, ask=ask))
+            print(f"A dry run that would ask about {ask} took {seconds:.1f} s.")
+        tagger.sweep()
+        tagger.drain()
+        measure(
+            "A save, its answer and its retag", [partial(save_and_ask, f"{q.title}?") for q in questions[:30]]
+        )
+        measure("set_tags", [partial(tagger.set_tags, q, tags, shown=q.tags.all()) for q in questions[:50]])
+        measure("copy_tags", [partial(tagger.copy_tags, questions[0], q) for q in questions[50:]])
+        measure("tags/", [partial(client.get, reverse("tagger:tags"), {"question": q.pk}) for q in questions])
+        pages = {f"{name}/": reverse(f"tagger:{name}") for name in ("health", "status", "metrics")}
+        for label, url in (
+            pages | {"Overview": reverse("admin:tagger_overview", args=[source.name])}
+        ).items():
+            tagger.sweep()
+            measure(label, [partial(client.get, url)] * (PAGE_REPEATS + 2))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--questions", type=int, default=100_000)
@@ -249,6 +300,7 @@ def main() -> None:
         build(total)
         measure_recall()
         measure_both()
+        measure_with_advisor()
 
 
 if __name__ == "__main__":
