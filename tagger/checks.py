@@ -41,7 +41,7 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
     return found
 
 
-@checks.register("tagger", checks.Tags.database)
+@checks.register(checks.Tags.database)
 def check_search_path(
     *, databases: Collection[str] | None = None, **kwargs: Any
 ) -> list[checks.CheckMessage]:

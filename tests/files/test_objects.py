@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -48,7 +49,11 @@ def test_text_that_postgresql_refuses_is_cleaned(read):
     ("name", "content", "cause"),
     [
         ("q.jsonl", LINES + '\n{"title": "C"', "line 4: not valid JSON"),
-        ("q.json", '[\n{"title": "A"},\n]', "line 3: not valid JSON"),
+        (
+            "q.json",
+            '[\n{"title": "A"},\n]',
+            f"line {2 if sys.version_info >= (3, 13) else 3}: not valid JSON",
+        ),
         ("q.json", '[{"title": "A"}, {"title": null}]', "item 2: the title is empty"),
         ("q.jsonl", LINES + "7", "line 3: expected an object"),
         ("q.jsonl", '{"title": {"en": "A"}}', "--column FIELD=A.B"),

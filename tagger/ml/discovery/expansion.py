@@ -12,7 +12,7 @@ from tagger.ml import extras
 from tagger.ml.discovery.meanings import Meanings
 from tagger.ml.discovery.phrases import Array, Phrases, stems_of
 from tagger.ml.encoders.base import Vectors, unit
-from tagger.ml.encoders.wordvectors import WordVectors, train_word_vectors
+from tagger.ml.encoders.wordvectors import WordVectors, train_word_vectors, word_vectors_by_use
 
 PROPOSALS, CANDIDATES = 15, 80
 NEAREST_SHARE, FEWEST_NEAREST, MOST_NEAREST = 0.04, 5, 150
@@ -47,15 +47,17 @@ class Expander:
         meanings: Meanings,
         given: WordVectors | None = None,
     ) -> Expander:
-        """From cleaned titles and bodies. Without `given` word vectors, gensim trains some if it can."""
+        """From cleaned titles and bodies. Without `given` word vectors, they are made from those."""
         language = meanings.language
         phrases, trust, word_vectors = Phrases.collect(texts, language), 0.5, given
-        if word_vectors is None and not extras.is_installed("gensim"):
-            word_vectors, trust = WordVectors({}, np.zeros((0, 1), np.float32), str.split), 0
-        elif word_vectors is None:
-            word_vectors, size = train_word_vectors([f"{title}\n{body}" for title, body in texts], language)
-            trust *= size / (size + HALF_TRUST_WORDS)
         directions = unit(vectors - vectors.mean(axis=0)) if len(vectors) else vectors
+        if word_vectors is None:
+            joined = [f"{title}\n{body}" for title, body in texts]
+            if extras.is_installed("gensim"):
+                word_vectors, size = train_word_vectors(joined, language)
+                trust *= size / (size + HALF_TRUST_WORDS)
+            else:
+                word_vectors, trust = word_vectors_by_use(joined, directions, language), 0
         averaged = word_vectors.average(phrases.texts)[0]
         return cls(phrases, directions, word_vectors, averaged, trust, given is not None, meanings)
 
@@ -99,13 +101,9 @@ class Expander:
             return np.zeros(0, np.int64)
         count = int(np.clip(NEAREST_SHARE * len(self.directions), FEWEST_NEAREST, MOST_NEAREST))
         typical = self.phrases.typical(np.argsort(-self.directions @ meaning)[:count], CANDIDATES)[0]
-        # Where the word vectors don't know the seeds, the questions that hold a phrase stand in for it.
-        cosines = (
-            self.phrase_vectors @ target
-            if target.any()
-            else self.phrases.weights.T @ (self.directions @ meaning)
+        return np.union1d(
+            typical, np.argsort(-self.phrase_vectors @ target)[: CANDIDATES * bool(target.any())]
         )
-        return np.union1d(typical, np.argsort(-cosines)[: min(CANDIDATES, (cosines > 0).sum())])
 
 
 def _standardised(values: Array) -> Array:

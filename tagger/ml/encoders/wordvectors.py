@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -141,6 +142,20 @@ def train_word_vectors(texts: Sequence[str], language: str) -> tuple[WordVectors
     if len(model.wv):
         model.train(sentences, total_examples=len(sentences), epochs=epochs_for(size))
     return WordVectors.of(model.wv, tokenize), size
+
+
+def word_vectors_by_use(texts: Sequence[str], vectors: Vectors, language: str) -> WordVectors:
+    """Without gensim: each stem lies where the texts that hold it do."""
+    tokenize = partial(content_stems, language=language)
+    holders = defaultdict(list)
+    for row, text in enumerate(texts):
+        for word in dict.fromkeys(tokenize(text)):
+            holders[word].append(row)
+    words = sorted((word for word, rows in holders.items() if len(rows) > 1), key=lambda w: -len(holders[w]))
+    sums = np.array([vectors[holders[word]].sum(axis=0) for word in words]).reshape(
+        len(words), vectors.shape[1]
+    )
+    return WordVectors({word: row for row, word in enumerate(words)}, unit(sums), tokenize)
 
 
 def epochs_for(words: int) -> int:
