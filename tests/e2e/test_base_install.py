@@ -11,7 +11,7 @@ from django.db import connections
 
 from tagger.compile import main as compile_folder
 from tagger.ml import encoders
-from tagger.ml.encoders import EncoderSpec, NotCompiled, loading
+from tagger.ml.encoders import EncoderSpec, NotCompiled, legibility, loading
 from tests.e2e.conftest import ROOT
 from tests.e2e.helpers import TITLES
 from tests.hosts.drivers import HOSTS, stocked
@@ -111,3 +111,13 @@ def test_two_downloads_of_a_folder_are_one_revision(tmp_path):
         (tmp_path / name / "model.safetensors").write_text(weights)
     first, second, other = (_resolve_revision(str(tmp_path / name), None) for name in "abc")
     assert first == second != other
+
+
+def test_telling_a_foreign_text_needs_no_temporary_folder(folder, monkeypatch):
+    legibility._identifier.cache_clear()
+    monkeypatch.setattr("tempfile.tempdir", "/nonexistent")
+    texts = ["Will it rain?", "Wird es morgen in München regnen oder schneien?"]
+    assert encoders.load(EncoderSpec(str(folder), 40)).encode_questions(texts).readable.tolist() == [
+        True,
+        False,
+    ]

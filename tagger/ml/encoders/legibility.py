@@ -7,6 +7,8 @@ for that, so a model that knows only English also asks a language identifier.
 
 from __future__ import annotations
 
+import io
+import lzma
 import re
 import unicodedata
 from collections import Counter
@@ -92,9 +94,13 @@ def _share(table: Table, token_ids: Sequence[int]) -> float:
 
 @cache
 def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    """Unpacked in memory. The library's own loader needs a temporary file, and so a writable disk."""
+    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    with np.load(io.BytesIO(lzma.decompress((MODEL_DIR / MODEL_FILE).read_bytes()))) as model:
+        classes, output = model["classes"].tolist(), model["out_feat"].tolist()
+        moves, rows = memoryview(model["nextmove"]), memoryview(model["nextmove_row"])
+        return LanguageIdentifier(model["ptc"], model["pc"], classes, moves, output, True, tk_row=rows)
 
 
 def _script(character: str) -> str:
