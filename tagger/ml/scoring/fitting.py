@@ -93,7 +93,6 @@ def supervise(model: Model, people: Examples, unlabelled: Questions, taught: Exa
     change = fit_calibration(checks._replace(logits=checks.logits + start @ checks.inputs), strengths)
     model = replace(model, supervised=examples.learn(model), calibration=start + change)
     return replace(model, thresholds=_thresholds(model, unlabelled[spaced(len(unlabelled), _USUAL)], checks))
-    return replace(model, thresholds=_thresholds(model, unlabelled[spaced(len(unlabelled), _USUAL)], checks))
 
 
 def fit_without_labels(
