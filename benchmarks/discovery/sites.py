@@ -15,7 +15,7 @@ from tagger.ml.discovery.meanings import Meanings
 from tagger.ml.discovery.phrases import Array
 from tagger.ml.discovery.topics import Survey, survey
 from tagger.ml.encoders.base import Vectors
-from tagger.ml.text.cleanup import clean
+from tagger.ml.text.cleanup import clean, clean_title
 
 _PHRASES: dict[tuple[str, str], Vectors] = {}
 
@@ -53,7 +53,7 @@ def load(folder: Path, name: str) -> Site:
 
 def read_texts(folder: Path) -> list[tuple[str, str]]:
     rows = map(json.loads, (folder / "questions.jsonl").read_bytes().splitlines())
-    return [(clean(row["title"]), clean(row["body"])) for row in rows]
+    return [(clean_title(row["title"]), clean(row["body"])) for row in rows]
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

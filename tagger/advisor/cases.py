@@ -20,7 +20,7 @@ from tagger.ledger.visibility import AdvisorViewer
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.ml.scoring.arrays import Array
 from tagger.ml.scoring.hyperparameters import SETTINGS
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
+from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment
 from tagger.sources import Text
 from tagger.tagging.predictor import Prediction, Predictor
@@ -122,7 +122,7 @@ class CaseWriter:
         more: list[str],
         tokens: int,
     ) -> tuple[Case, list[str]]:
-        title = clean(question.text.title, MAX_TITLE_CHARACTERS)
+        title = clean_title(question.text.title)
         body = self.predictor.embedder.read(question.text).body
         shown_title = _cut(title, _part(tokens, QUESTION_SHARE))
         shown_body = _cut(body, _part(tokens, QUESTION_SHARE) - count_tokens(shown_title))

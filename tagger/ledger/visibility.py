@@ -13,7 +13,7 @@ from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 
 from tagger.ledger.vocabulary import Vocabulary, get_vocabulary
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
+from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment, Decision, Finding, OutboxEntry, QuestionRecord, Run, TagProfile
 from tagger.sources import Source, read_texts, sources_of
 
@@ -130,18 +130,14 @@ class Viewer:
         keys = self.visible(keys)
         found = read_texts(self.source, keys).found
         return {
-            key: (clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body))
-            if (text := found.get(key))
-            else ("", "")
+            key: (clean_title(text.title), clean(text.body)) if (text := found.get(key)) else ("", "")
             for key in keys
         }
 
     def titles(self, keys: Iterable[str]) -> dict[str, str]:
         keys = self.visible(keys)
         found = read_texts(self.source, keys).found
-        return {
-            key: (key in found and clean(found[key].title, MAX_TITLE_CHARACTERS)) or f"#{key}" for key in keys
-        }
+        return {key: (key in found and clean_title(found[key].title)) or f"#{key}" for key in keys}
 
     def _is_key(self, key: str) -> bool:
         try:

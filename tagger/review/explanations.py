@@ -35,7 +35,7 @@ from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, unit
 from tagger.ml.scoring import WordWeight
 from tagger.ml.scoring.lexicon import is_named
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
+from tagger.ml.text.cleanup import clean, clean_title
 from tagger.ml.text.words import words
 from tagger.models import Advice, OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
@@ -134,7 +134,7 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     viewer.require(key)
     question_state = Ledger(source, [key], lock=False).questions[key]
     text, assignment = read_texts(source, [key]).found.get(key), question_state.assignment(tag.id)
-    title, body = (clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body)) if text else ("", "")
+    title, body = (clean_title(text.title), clean(text.body)) if text else ("", "")
     result = Explanation(
         tag.label, assignment, *thresholds(live_thresholds(source), tag), [Span(title)], [Span(body)]
     )

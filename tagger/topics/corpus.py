@@ -23,7 +23,7 @@ from tagger.ml.discovery.meanings import Meanings
 from tagger.ml.discovery.phrases import Array
 from tagger.ml.encoders.base import Vectors
 from tagger.ml.encoders.trained import TRAINED
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean
+from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment, ModelVersion
 from tagger.sources import Source, read_texts
 from tagger.tagging.predictor import serving_embedder
@@ -72,7 +72,7 @@ class Corpus:
             for key, vector in zip(part, block, strict=True):
                 if text := found.get(key):
                     kept.append(key)
-                    texts.append((clean(text.title, MAX_TITLE_CHARACTERS), clean(text.body, BODY_CHARACTERS)))
+                    texts.append((clean_title(text.title), clean(text.body, BODY_CHARACTERS)))
                     vectors.append(vector)
         return Sample(kept, texts, np.array(vectors, np.float32))
 

@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tagger.ml.scoring import pack_terms
-from tagger.ml.text.cleanup import MAX_BODY_CHARACTERS, clean
+from tagger.ml.text.cleanup import MAX_BODY_CHARACTERS, clean, clean_lines, clean_title
 from tagger.ml.text.words import words
 
 
@@ -34,7 +34,38 @@ def test_markup_goes_and_words_stay(text, kept):
 
 
 @pytest.mark.parametrize(
-    "piece", ["<a ", "](", "<script>", "<!--", "[", "&", "data:", "<div></b><b>", "> ", "|a\n|-"]
+    "text",
+    [
+        "[Poll]: Trump",
+        "[Poll](Trump) or Harris",
+        "Will GDP<target when rate=5 and CPI>3?",
+        "Is n<p and q>3?",
+        ">50% of the vote\nmeans yes",
+        "Resolves if:\n> $100 a barrel\n>= 3 days",
+    ],
+)
+def test_plain_text_keeps_its_words(text):
+    assert " ".join(clean_lines(text, quotes=False)) == clean_title(text) == " ".join(text.split())
+
+
+def test_a_link_definition_is_still_markup():
+    assert clean("See [the report][1].\n\n[1]: https://example.com/a 'Title'") == "See the report."
+
+
+@pytest.mark.parametrize(
+    ("title", "kept"),
+    [
+        ("# of *args in <b> or </b>", "# of *args in <b> or </b>"),
+        ("2024. A year of __init__", "2024. A year of __init__"),
+        ("R&amp;D &quot;cuts&#34; at AT&T&notes", 'R&D "cuts" at AT&T&notes'),
+    ],
+)
+def test_a_title_is_not_markdown(title, kept):
+    assert clean_title(title) == kept
+
+
+@pytest.mark.parametrize(
+    "piece", ["<a ", "]:", "]:a", "](", "<script>", "<!--", "[", "&", "data:", "<div></b><b>", "> ", "|a\n|-"]
 )
 def test_endless_markup_is_cut_to_the_limit(piece):
     assert len(clean(piece * 1_000_000 + "</")) <= MAX_BODY_CHARACTERS
@@ -82,7 +113,7 @@ PIECES += [
 @example("&#" + "1" * 4301, "en")
 def test_no_text_fails_on_its_way_to_words(text, language):
     cleaned = clean(text)
-    assert isinstance(pack_terms(cleaned, cleaned, language), bytes)
+    assert isinstance(pack_terms(clean_title(text), cleaned, language), bytes)
     assert all(cleaned[word.start : word.end] == word.surface for word in words(cleaned, language))
 
 

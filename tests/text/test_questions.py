@@ -11,6 +11,7 @@ NOTICE = "Moderators may annul any question."
         ('[QUOTE="a, post:3"]Gold will double.[/QUOTE] Measles spreads.', "Measles spreads."),
         ("> Gold will double.\n\nMeasles spreads.", "Measles spreads."),
         ("<blockquote><blockquote>Gold</blockquote>Yes</blockquote><p>Measles</p>", "Measles"),
+        ("> Gold will double.\nMeasles spreads.", "Measles spreads."),
         ("> All that there is.", "All that there is."),
         ("Write [quote] to quote.", "Write [quote] to quote."),
     ],
@@ -51,3 +52,40 @@ def test_boilerplate_is_what_unrelated_questions_share():
 )
 def test_what_is_denied_is_not_read(text, kept):
     assert own_text(text, text, "en")[:2] == (kept, kept)
+
+
+@pytest.mark.parametrize(
+    ("body", "kept"),
+    [
+        ("- [ ] Gold\n- [x] Measles\n- [ ] Wheat", "Measles"),
+        ("1. [X] Measles\n2. [] Gold", "Measles"),
+        ("☐ Gold\n☑ Measles", "Measles"),
+        ("Area: [ ] Gold [x] Measles [ ] Wheat", "Area: Measles"),
+        ("( ) Gold\n(x) Measles", "Measles"),
+        ('<li><input type="checkbox"> Gold</li><li><input type="checkbox" checked> Measles</li>', "Measles"),
+        ("Is int [] faster than a list?", "Is int [] faster than a list?"),
+    ],
+)
+def test_an_unticked_box_is_not_read(body, kept):
+    assert own_text("Title", body, "en").body == kept
+
+
+def test_a_ticked_choice_is_never_boilerplate_and_a_ticked_promise_is():
+    body = "- [x] Food and farming matters\n- [x] I have searched for similar questions"
+    boilerplate = find_boilerplate([("Wheat prices", body), ("Milk quotas", body)], "en")
+    assert own_text("Eggs", body, "en", boilerplate).body == "Food and farming matters"
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ("الاِقْتِصَادُ", "الاقتصاد"),
+        ("الاقتـــصاد", "الاقتصاد"),
+        ("כַּלְכָּלָה", "כלכלה"),
+        ("эконо́мика", "экономика"),
+        ("Wirt\u00adschaft", "Wirtschaft"),
+        ("أمريكا, चुनाव, café", "أمريكا, चुनाव, café"),
+    ],
+)
+def test_optional_marks_are_not_read(marked, plain):
+    assert own_text(marked, marked, "ar")[:2] == (plain, plain)

@@ -1,4 +1,4 @@
-"""A question's own words: without markup, quoted replies, denials or the site's boilerplate."""
+"""A question's own words: without markup, quoted replies, unticked boxes, denials or the site's boilerplate."""
 
 import re
 import struct
@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tagger.ml.text.cleanup import MAX_TITLE_CHARACTERS, clean, clean_lines
+from tagger.ml.text.cleanup import clean_lines, clean_title
 from tagger.ml.text.stopwords import is_content
-from tagger.ml.text.words import lower, split, stem
+from tagger.ml.text.words import lower, split, stem, unmarked
 
 # Shorter sentences repeat by chance, and capitals this long are no list of acronyms.
 SHORTEST_BOILERPLATE, SHORTEST_SHOUT = 20, 14
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 # Code repeats too, and says what a question is about.
 _CODE = re.compile(r"[{}=]|;$")
+_EMPTY_BOX, _TICKED_BOX = r"\[[ _]?]|\( \)|[☐⬜◻□🔲]\ufe0f?", r"\[ ?[xX✓✔] ?]|\([xX]\)|[☑☒✅]\ufe0f?"
+_BOX = re.compile(rf"(?:^|(?<= ))(?:(?P<empty>{_EMPTY_BOX})|{_TICKED_BOX}) ?(?=[^\s=;,)])")
+_BOX_SIGN = re.compile(r"[][☐⬜◻□🔲☑☒✅]|\([ xX]\)")
+#: A ticked option this short is the author's choice, however many others made it.
+MOST_WORDS_OF_A_CHOICE = 4
 _DENIAL_CUE = re.compile(
     r"to do with|t (?:a question )?about|related to|ther than|part from|side from|xcluding|xcept "
 )
@@ -43,7 +48,7 @@ def own_text(title: str, body: str, language: str, boilerplate: Container[int] =
     kept = [(text, digest) for text, digest in _sentences(body) if digest not in boilerplate]
     digests = [digest for _, digest in kept if digest]
     return OwnText(
-        _affirmed(_unshouted(clean(title, MAX_TITLE_CHARACTERS), language)),
+        _affirmed(_unshouted(unmarked(clean_title(title)), language)),
         _affirmed(" ".join([_unshouted(text, language) for text, _ in kept])),
         struct.pack(f"<{len(digests)}I", *digests),
     )
@@ -72,21 +77,36 @@ class _Title:
 
     @cached_property
     def stems(self) -> set[str]:
-        words = split(clean(self.text, MAX_TITLE_CHARACTERS))
+        words = split(clean_title(self.text))
         return {stem(word, self.language) for word in words if is_content(word, self.language)}
 
 
 def _sentences(body: str) -> list[tuple[str, int]]:
     """Each with its digest, which is 0 for one that is never boilerplate."""
-    return [
-        (
-            text,
-            zlib.crc32(text.encode()) if len(text) >= SHORTEST_BOILERPLATE and not _CODE.search(text) else 0,
-        )
-        for line in clean_lines(body, quotes=False)
-        for text in _SENTENCE_END.split(line)
-        if text
-    ]
+    found = []
+    for line in clean_lines(body, quotes=False):
+        if (options := _ticked_options(line)) is None:
+            found += [(text, _digest(text)) for text in _SENTENCE_END.split(unmarked(line)) if text]
+        else:
+            found += [(text, _digest(text) * (text.count(" ") >= MOST_WORDS_OF_A_CHOICE)) for text in options]
+    return found
+
+
+def _digest(sentence: str) -> int:
+    may_repeat = len(sentence) >= SHORTEST_BOILERPLATE and not _CODE.search(sentence)
+    return zlib.crc32(sentence.encode()) if may_repeat else 0
+
+
+def _ticked_options(line: str) -> list[str] | None:
+    """None unless the line is a form's: it has a box at its start or after a label, or both kinds of box."""
+    if not _BOX_SIGN.search(line) or not (boxes := list(_BOX.finditer(line))):
+        return None
+    label = line[: boxes[0].start()].strip("-*•+ ")
+    if label and not label.endswith((":", "?")) and len({bool(box["empty"]) for box in boxes}) == 1:
+        return None
+    ends = [*(box.start() for box in boxes[1:]), len(line)]
+    ticked = [line[box.end() : end].strip() for box, end in zip(boxes, ends, strict=True) if not box["empty"]]
+    return [unmarked(text) for text in (label, *ticked) if text]
 
 
 def _affirmed(text: str) -> str:

@@ -22,6 +22,11 @@ _ASCII_WORD = re.compile(_WORD_PATTERN.format("[A-Za-z0-9]"))
 _ACRONYM = re.compile(r"[A-Z]{2,5}s?(?:['’]s)?|(?:[A-Z]\.){2,5}")
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 _UNSPACED = re.compile(r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff]+)")
+# Arabic and Hebrew vowel marks, Arabic's stretching line, Russian stress marks, and invisible breaks.
+_OPTIONAL_MARKS = re.compile(
+    r"[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0656-\u065f\u0670"
+    r"\u00ad\u2060\ufeff]|(?<=[\u0400-\u04ff])[\u0300\u0301]"
+)
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 
 
@@ -49,7 +54,7 @@ def words(text: str, language: str) -> list[Word]:
 @lru_cache(maxsize=100_000)
 def stem(word: str, language: str) -> str:
     """`word` without case, inflection or accents. `language` is a code such as "en" or "pt-br"."""
-    word = lower(word, language).casefold().replace(".", "").replace("’", "'")
+    word = lower(unmarked(word), language).casefold().replace(".", "").replace("’", "'")
     # A stemmer holds state, so threads cannot share one, and making one takes under a microsecond.
     if algorithm := _algorithm(language):
         word = Stemmer.Stemmer(algorithm, 0).stemWord(word)
@@ -58,6 +63,11 @@ def stem(word: str, language: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))).replace(
         "ı", "i"
     )
+
+
+def unmarked(text: str) -> str:
+    """Without the marks that most writers leave out, which an encoder takes for other words."""
+    return text if text.isascii() else _OPTIONAL_MARKS.sub("", text)
 
 
 def lower(text: str, language: str) -> str:
@@ -75,7 +85,7 @@ def acronym(word: str) -> str:
 def spoken(name: str) -> str:
     """A name without its emoji. One that has nothing else is given in words, which an encoder can read."""
     if name.isascii() or not re.search(_EMOJI, name):
-        return name
+        return unmarked(name)
     import emoji  # its tables take a while to load
 
     if any(map(str.isalnum, rest := emoji.replace_emoji(name, " "))):
