@@ -7,7 +7,7 @@ demo: setup
 
 test: lint
 	@scripts/setup-browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check

@@ -42,12 +42,12 @@ def mark_archives(*, using: str, **kwargs: Any) -> None:
     tables = set(connections[using].introspection.table_names())
     for source in all_sources():
         if source.db == using and {source.model._meta.db_table, SourceState._meta.db_table} <= tables:
-            with _harmless(using):
+            with log_errors_in_savepoint(using):
                 mark_archive(source)
 
 
 @contextmanager
-def _harmless(db: str) -> Iterator[None]:
+def log_errors_in_savepoint(db: str) -> Iterator[None]:
     """A failed query would abort the host's transaction, so inside one it gets a savepoint."""
     try:
         with nullcontext() if connections[db].get_autocommit() else transaction.atomic(using=db):
@@ -115,7 +115,7 @@ def _question_saved(
         return
     # Loading a fixture sets the links on the same instance.
     vars(instance)[_LOADED] = is_loaded = kwargs.get("raw", False)
-    with _harmless(using):
+    with log_errors_in_savepoint(using):
         if is_loaded:
             add_archived(sources, instance.pk)
             return
@@ -138,7 +138,7 @@ def _question_deleted(*, instance: Model, using: str, **kwargs: Any) -> None:
 
 def _lock_before_deleting(*, instance: Model, using: str, **kwargs: Any) -> None:
     """Django deletes a row's links and then the row. A link added in between would fail the host's commit."""
-    with _harmless(using):
+    with log_errors_in_savepoint(using):
         row = type(instance)._base_manager.using(using).filter(pk=instance.pk)
         list(row.select_for_update().values_list("pk"))
 
@@ -159,13 +159,13 @@ def _links_changed(
     elif isinstance(instance, relation.tag_model) and action.startswith("post"):
         keys = pk_set or ()
     if keys != ():
-        with _harmless(source.db):
+        with log_errors_in_savepoint(source.db):
             enqueue([source], keys)
 
 
 def _skip_what_a_worker_added(source: Source, question: Model, missing: set[Any]) -> None:
     """For a custom through model Django looks and then inserts, so a worker's link in between would clash."""
-    with _harmless(source.db), short_timeouts(source.db):
+    with log_errors_in_savepoint(source.db), short_timeouts(source.db):
         Ledger(source, [source.key(question.pk)], lock=True)
         missing -= {tag for _, tag in source.relation.read(source.db, [question.pk])}
 
@@ -173,12 +173,12 @@ def _skip_what_a_worker_added(source: Source, question: Model, missing: set[Any]
 def _link_saved(source: Source, *, instance: Model, raw: bool, **kwargs: Any) -> None:
     if raw:
         return
-    with _harmless(source.db):
+    with log_errors_in_savepoint(source.db):
         if all(getattr(instance, name) == value for name, value in source.relation.scope(source.db).items()):
             enqueue([source], [getattr(instance, source.relation.question_column)])
 
 
 def _related_changed(source: Source, path: str, *, instance: Model, **kwargs: Any) -> None:
     if not kwargs.get("raw") and _touches(source, f"{path}{LOOKUP_SEP}", kwargs.get("update_fields")):
-        with _harmless(source.db):
+        with log_errors_in_savepoint(source.db):
             enqueue([source], source.questions().filter(**{path: instance.pk}).values_list("pk", flat=True))

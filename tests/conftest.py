@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from localservices import attach
+from localservices.servers import POSTGRES_SETTINGS
+from tagger.sources import all_sources
+from tests.fixed_scorer import fixed_prior
 
 pytest_plugins = ["tests.hosts.fixtures"]
 
@@ -20,6 +24,8 @@ hypothesis_settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Draining visits every source, so a test that uses one database may use both."""
+    gc.freeze()  # or each full collection walks every imported library
+    items.sort(key=lambda item: not item.get_closest_marker("e2e"))  # the slowest start first
     for item in items:
         marker = item.get_closest_marker("django_db")
         commits = {"transactional_db", "live_server"} & set(item.fixturenames)
@@ -32,9 +38,31 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.django_db(**options), append=False)
 
 
+FIXED_PRIOR = fixed_prior()
+
+
+@pytest.fixture(autouse=True)
+def _fixed_scorer(request, monkeypatch):
+    """Only the scorer's own tests, and those with real encoders, depend on the shipped prior."""
+    if not request.node.get_closest_marker("e2e") and request.path.parent.name != "scoring":
+        monkeypatch.setattr("tagger.ml.scoring.fitting.shipped_prior", lambda: FIXED_PRIOR)
+
+
+@pytest.fixture(autouse=True)
+def _sweep_only_sources_in_use(request, monkeypatch):
+    """A sweep of the other hosts would fit a model for each."""
+
+    def in_use():
+        return [source for source in all_sources() if source.tags().exists() or source.questions().exists()]
+
+    if request.path.name != "test_monitoring.py":
+        monkeypatch.setattr("tagger.worker.sweep.all_sources", in_use)
+
+
 @pytest.fixture(scope="session")
 def services(tmp_path_factory):
     folder = tmp_path_factory.mktemp("services")
+    POSTGRES_SETTINGS.update(fsync="off", full_page_writes="off")  # this database is thrown away
     with attach(folder) as running:
         yield running
     shutil.rmtree(folder, ignore_errors=True)

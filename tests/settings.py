@@ -6,6 +6,9 @@ import tempfile
 from pathlib import Path
 
 os.environ.setdefault("PLATFORM_DATA_DIR", str(Path(tempfile.gettempdir(), f"tagger-tests-{os.getuid()}")))
+# Tests run side by side, where threads that spin only take each other's time.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from config.settings import *  # noqa: F403
 from config.settings import INSTALLED_APPS

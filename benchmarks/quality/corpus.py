@@ -21,13 +21,15 @@ from threadpoolctl import threadpool_limits
 from tagger.ml import encoders
 from tagger.ml.encoders import MAX_TOKENS
 from tagger.ml.scoring import Labels, Questions, Tag, all_phrases, pack_terms
-from tagger.ml.scoring.arrays import Array
+from tagger.ml.scoring.arrays import Array, spaced
 from tagger.ml.scoring.network import Prior
 from tagger.ml.text import cleanup
 from tagger.ml.text.questions import find_boilerplate, own_text
 
 HISTORY_SHARE = 0.7
 FOLDS = 5
+#: The last two are for a tag that was no candidate, and for all tags of a question that was not graded.
+RIGHT, MARGINAL, WRONG, UNGRADED, NOT_ASKED = 2, 1, 0, -1, -2
 CACHE = Path(tempfile.gettempdir()) / "tagger-quality"
 DESCRIPTIONS = Path(__file__).with_name("descriptions")
 
@@ -59,12 +61,13 @@ def fold_of(data: Path, name: str) -> int:
     return families.index(listings(data)[name].family) % FOLDS
 
 
-def fold_prior_file(fold: int) -> Path:
-    return CACHE / f"prior-without-fold-{fold}.json"
+def fold_prior_file(fold: int, seed: int = 0) -> Path:
+    """Each checkout has its own."""
+    return CACHE / f"prior-{zlib.crc32(__file__.encode())}-seed-{seed}-without-fold-{fold}.json"
 
 
-def prior_without(data: Path, name: str) -> Prior:
-    return Prior.from_json(json.loads(fold_prior_file(fold_of(data, name)).read_text(encoding="utf-8")))
+def prior_without(data: Path, name: str, seed: int = 0) -> Prior:
+    return Prior.from_json(json.loads(fold_prior_file(fold_of(data, name), seed).read_text(encoding="utf-8")))
 
 
 _task: list[Callable[[Any], Any]] = []
@@ -91,23 +94,36 @@ class Corpus:
     questions: Questions
     truth: Array  # (questions, tags) of booleans
     readable: Array
+    #: (questions, tags): whether a moderator would accept the tag.
+    grades: Array
 
     def __len__(self) -> int:
         return len(self.questions)
 
     def __getitem__(self, rows: slice | Array) -> "Corpus":
-        return replace(
-            self, questions=self.questions[rows], truth=self.truth[rows], readable=self.readable[rows]
-        )
+        parts = ("questions", "truth", "readable", "grades")
+        return replace(self, **{name: getattr(self, name)[rows] for name in parts})
+
+    @property
+    def graded(self) -> Array:
+        """The rows of the questions that have grades."""
+        return np.flatnonzero(self.grades[:, 0] != NOT_ASKED)
+
+    def tagged(self, count: int) -> Array:
+        """The rows of up to `count` questions that have a tag, evenly spaced."""
+        rows = np.flatnonzero(self.truth.any(axis=1))
+        return rows[spaced(len(rows), count)]
 
     def with_tags(self, columns: Array) -> "Corpus":
-        return replace(self, tags=[self.tags[column] for column in columns], truth=self.truth[:, columns])
+        tags = [self.tags[column] for column in columns]
+        return replace(self, tags=tags, truth=self.truth[:, columns], grades=self.grades[:, columns])
 
     def with_strangers(self, questions: Questions) -> "Corpus":
         """Adds questions to which no tag applies."""
         joined = self.questions + questions
         truth = np.pad(self.truth, ((0, len(questions)), (0, 0)))
-        return replace(self, questions=joined, truth=truth, readable=np.ones(len(truth), bool))
+        grades = np.pad(self.grades, ((0, len(questions)), (0, 0)), constant_values=WRONG)
+        return replace(self, questions=joined, truth=truth, readable=np.ones(len(truth), bool), grades=grades)
 
     def halves(self) -> tuple["Corpus", "Corpus"]:
         """The site's history, and its new questions."""
@@ -130,19 +146,29 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 def load(data: Path, name: str, encoder: str | None = None) -> Corpus:
     language = listings(data)[name].language
     encoder = encoder or encoders.default_model(language)
-    rows, tag_rows = (
-        [json.loads(line) for line in (data / name / file).read_bytes().splitlines()]
-        for file in ("questions.jsonl", "tags.jsonl")
-    )
+    rows, tag_rows = read_lines(data / name / "questions.jsonl"), read_lines(data / name / "tags.jsonl")
     tags = [Tag(row["name"].casefold(), row["name"], row["description"]) for row in tag_rows]
     columns = {tag.key: column for column, tag in enumerate(tags)}
     truth = np.zeros((len(rows), len(tags)), bool)
     for marks, row in zip(truth, rows, strict=True):
         marks[[columns[tag.casefold()] for tag in row["tags"]]] = True
     questions, readable = encode_questions([(row["title"], row["body"]) for row in rows], encoder, language)
-    return Corpus(
-        name, encoder, language, tags, encode_tags(tags, encoder, language), questions, truth, readable
-    )
+    vectors, grades = encode_tags(tags, encoder, language), _grades(data / name, rows, columns, truth)
+    return Corpus(name, encoder, language, tags, vectors, questions, truth, readable, grades)
+
+
+def read_lines(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def _grades(folder: Path, rows: list[Any], columns: dict[str, int], truth: Array) -> Array:
+    """On a graded question, a tag that people gave is right unless its grade says otherwise."""
+    grades, places = np.full(truth.shape, NOT_ASKED, np.int8), {row["id"]: i for i, row in enumerate(rows)}
+    for row in read_lines(path) if (path := folder / "verdicts.jsonl").exists() else ():
+        own = grades[places[row["id"]]]
+        own[:] = np.where(truth[places[row["id"]]], RIGHT, UNGRADED)
+        own[[columns[name.casefold()] for name in row["grades"]]] = list(row["grades"].values())
+    return grades
 
 
 def described(site: Corpus) -> Corpus:

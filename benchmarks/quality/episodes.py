@@ -1,6 +1,6 @@
 """Makes many sites out of a few: small, skewed, with few or missing tags, described, partly reviewed.
 
-Only the history of a data set is used. The questions on which quality is measured never train the prior.
+The ranking is fitted on the history of a data set alone. Acceptance is fitted on its graded questions.
 """
 
 import math
@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,8 +16,8 @@ from scipy import sparse
 
 from benchmarks.quality import corpus
 from benchmarks.quality.corpus import Corpus
-from tagger.ml.scoring import NEGATIVE, POSITIVE, Labels, Questions, Scores, Thresholds
-from tagger.ml.scoring.arrays import Array, pick, top, unit
+from tagger.ml.scoring import NEGATIVE, POSITIVE, Labels, Questions
+from tagger.ml.scoring.arrays import Array, Sparse, spaced, top, unit
 from tagger.ml.scoring.lexicon import WHOLE, Lexicon
 from tagger.ml.scoring.terms import Terms
 
@@ -51,6 +52,21 @@ KINDS = [
     "whole",
     "new subject",
     "whole",
+]
+
+
+class GradedKind(NamedTuple):
+    name: str
+    labels: int
+    weight: float
+
+
+#: The kinds of site on which acceptance is fitted.
+GRADED_KINDS = [
+    *(GradedKind("whole", labels, 10) for labels in (0, 20, 100, 50_000)),
+    *(GradedKind("few tags", labels, 1.5) for labels in (0, 0, 0, 0, 100)),
+    *(GradedKind(name, 0, 1) for name in ("described", "subset", "gaps", "empty", "small")),
+    *(GradedKind(name, 50_000, 1) for name in ("subset", "new subject")),
 ]
 
 
@@ -128,7 +144,7 @@ def without_subjects(site: Corpus, columns: Array) -> Corpus:
 def few_tags(site: Corpus, random: Generator, least: int, most: int) -> Array:
     """A smaller vocabulary, which like a real one keeps mostly the common tags."""
     usage = site.truth.sum(axis=0) ** 1.5 + 1e-3
-    size = round(math.exp(random.uniform(math.log(least), math.log(min(most, len(usage))))))
+    size = round(math.exp(random.uniform(*np.log(np.minimum([least, most], len(usage))))))
     return random.choice(len(usage), size, replace=False, p=usage / usage.sum())
 
 
@@ -150,9 +166,34 @@ def strangers(data: Path, site: Corpus, random: Generator, *, homonyms: bool) ->
     return pool[rows]
 
 
-def review(scores: Scores, truth: Array) -> Labels:
-    """A moderator accepts or rejects each tag that was applied or suggested, and adds none."""
-    rows, places = np.nonzero(scores.confidence >= Thresholds().suggest_at)
-    marks = np.where(pick(truth, scores.tags)[rows, places], POSITIVE, NEGATIVE)
-    matrix = sparse.csr_matrix((marks, (rows, scores.tags[rows, places])), truth.shape, dtype=np.int8)
-    return Labels(matrix, np.zeros(len(truth), int))
+def review(offered: Array | Sparse, accepted: Array) -> Labels:
+    """A moderator accepts or rejects each tag that was offered, and adds none."""
+    pairs = offered.nonzero()
+    marks = sparse.csr_matrix((np.where(accepted[pairs], POSITIVE, NEGATIVE), pairs), accepted.shape, np.int8)
+    return Labels(marks, np.zeros(len(accepted), int), verdicts=abs(marks).astype(np.float32))
+
+
+def graded_sites(data: Path, name: str, seed: int) -> Iterator[tuple[GradedKind, Corpus, Corpus]]:
+    """For each of GRADED_KINDS: a site's past, and its graded questions."""
+    random, whole = np.random.default_rng([zlib.crc32(name.encode()), seed]), corpus.load(data, name)
+    history, new = whole.halves()
+    graded, past = new[new.graded], history[-MOST_PAST:]
+    for kind in GRADED_KINDS if len(graded) else ():
+        site = history if kind.name == "whole" else past
+        if kind.name == "described":
+            site = replace(past, tags=(own := corpus.described(whole)).tags, tag_vectors=own.tag_vectors)
+        elif kind.name == "few tags":
+            site = past.with_tags(few_tags(past, random, 2, 8))
+        elif kind.name == "subset":
+            site = past.with_tags(few_tags(past, random, 8, 100))
+        elif kind.name == "gaps":
+            site = with_gaps(past, random)
+        elif kind.name == "new subject":
+            site = without_subjects(past, few_tags(graded, random, 2, max(2, len(past.tags) // 6)))
+        elif kind.name in ("empty", "small"):
+            site = past[spaced(len(past), 0 if kind.name == "empty" else random.choice([10, 30, 100]))]
+        places = {tag.key: column for column, tag in enumerate(whole.tags)}
+        asked = graded.with_tags(np.array([places[tag.key] for tag in site.tags]))
+        if kind.name != "whole":
+            asked = asked.with_strangers(strangers(data, past, random, homonyms=False))
+        yield kind, site, asked

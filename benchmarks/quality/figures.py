@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.quality.corpus import Corpus
-from tagger.ml.scoring import Answers, Labels, Model, Scorer, Scores, fit
-from tagger.ml.scoring.arrays import Array, pick, spaced
+from benchmarks.quality.corpus import RIGHT, WRONG, Corpus
+from tagger.ml.scoring import Answers, Labels, Model, Policy, Scorer, Scores, TagPolicy, fit
+from tagger.ml.scoring.arrays import Array, spaced
+from tagger.ml.scoring.decision import APPLY, SUGGEST
 from tagger.ml.scoring.network import Prior
 
 Figures = dict[str, float]
@@ -26,46 +27,67 @@ def score(model: Model, site: Corpus, answers: Answers | None = None) -> Scores:
     return Scorer(model, site.tags, site.tag_vectors).score(site.questions, answers=answers)
 
 
-def measure(corpus: Corpus, label_count: int, prior: Prior | None = None) -> Figures:
+def measure(corpus: Corpus, label_count: int, prior: Prior | None = None, seed: int = 0) -> Figures:
+    """The labelled questions are evenly spaced, and each seed shifts them."""
     history, new = corpus.halves()
-    return figures(fit_site(history, spaced(len(history), label_count), prior), new)
+    shift = np.random.default_rng(seed).integers(len(history)) if seed else 0
+    rows = np.sort((spaced(len(history), label_count) + shift) % len(history))
+    return figures(fit_site(history, rows, prior), new)
+
+
+def decide(model: Model, site: Corpus, answers: Answers | None = None) -> tuple[Array, Array]:
+    """By question and tag: the confidences of those that a save would list, and its actions."""
+    answers = answers if model.trust.level else None
+    scores, thresholds = score(model, site, answers), model.precision.thresholds()
+    policy = Policy([TagPolicy(tag, thresholds) for tag in range(len(site.tags))], model.most_tags(None))
+    confidence, actions = np.zeros(site.truth.shape, np.float32), np.zeros(site.truth.shape, np.int8)
+    for row, candidates in enumerate(policy.candidates(scores, site.readable, _LISTED, answers)):
+        tags = [candidate.tag for candidate in candidates]
+        confidence[row, tags] = [max(candidate.figures.confidence, 1e-6) for candidate in candidates]
+        actions[row, tags] = policy.decide(candidates)
+    return confidence, actions
 
 
 def figures(model: Model, new: Corpus, answers: Answers | None = None) -> Figures:
-    answers = answers if model.trust.level else None
-    scores, truth = score(model, new, answers), new.truth
-    thresholds = model.trust.thresholds if answers else model.thresholds
-    suggest_at, apply_at = thresholds.suggest_at, thresholds.apply_at()
-    ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
-    confidence = np.where(new.readable[:, None], scores.confidence, np.minimum(scores.confidence, ceiling))
-    hit, offered, applied = pick(truth, scores.tags), confidence >= suggest_at, confidence >= apply_at
-    listed = offered | (np.arange(confidence.shape[1]) < _LISTED)
-    order = np.argsort(-confidence[listed])
-    found, shown = np.cumsum(hit[listed][order]), np.arange(1, len(order) + 1)
-    likely = listed & (confidence >= 0.2)
-    gaps = np.bincount(np.minimum(confidence[likely] * 10, 9).astype(int), (confidence - hit)[likely])
-    put, put_right = (np.bincount(scores.tags[p], minlength=truth.shape[1]) for p in (applied, applied & hit))
-    precision = _ratio(hit[applied].sum(), applied.sum())
-    values = {
-        "p_at_1": hit[:, 0].mean(),
-        "f1": _ratio(2 * hit[offered].sum(), offered.sum() + truth.sum()),
-        "best_f1": (2 * found / (shown + truth.sum())).max(),
-        "recall_at_90": _ratio(found[found >= 0.9 * shown].max(initial=0), truth.sum()),
-        "precision": precision,
-        "coverage": applied.any(axis=1).mean(),
-        "sites_at_80": precision >= 0.8,
-        "overconfidence": np.maximum(_ratio(confidence[applied].sum(), applied.sum()) - precision, 0),
-        "runaway_tags": ((put >= 20) & (put_right < put / 4)).sum(),
-        "calibration_error": _ratio(np.abs(gaps).sum(), likely.sum()),
-        "apply_at": apply_at,
-        "suggest_at": suggest_at,
-    }
+    confidence, actions = decide(model, new, answers)
+    values = _by_grades(new, confidence, actions == APPLY) | _by_peoples_tags(new.truth, confidence, actions)
     return {name: round(float(value), 3) for name, value in values.items()}
+
+
+def _by_grades(new: Corpus, confidence: Array, applied: Array) -> Figures:
+    """NaN on a site without grades."""
+    rows = new.graded
+    grades, applied = new.grades[rows], applied[rows]
+    right = _ratio((grades[applied] == RIGHT).sum(), applied.sum())
+    return {
+        "right": right,
+        "wrong": _ratio((grades[applied] == WRONG).sum(), applied.sum()),
+        "well_tagged": _ratio((applied & (grades == RIGHT)).any(axis=1).sum(), len(rows)),
+        "claim_gap": abs(_ratio(confidence[rows][applied].sum(), applied.sum()) - right),
+        "sites_at_75": right >= 0.75 if len(rows) else np.nan,
+    }
+
+
+def _by_peoples_tags(truth: Array, confidence: Array, actions: Array) -> Figures:
+    listed, offered, applied = confidence > 0, actions >= SUGGEST, actions == APPLY
+    found = np.cumsum(truth[listed][np.argsort(-confidence[listed])])
+    put, put_right = applied.sum(axis=0), (applied & truth).sum(axis=0)
+    return {
+        "p_at_1": truth[np.arange(len(truth)), confidence.argmax(axis=1)].mean(),
+        "best_f1": (2 * found / (np.arange(1, len(found) + 1) + truth.sum())).max(initial=0),
+        "f1": _ratio(2 * truth[offered].sum(), offered.sum() + truth.sum()),
+        "precision": _ratio(put_right.sum(), put.sum()),
+        "coverage": applied.any(axis=1).mean(),
+        "suggestions": (actions == SUGGEST).sum(axis=1).mean(),
+        "runaway_tags": ((put >= 20) & (put_right < put / 4)).sum(),
+    }
 
 
 def mean_of(rows: Sequence[Figures]) -> Figures:
     """Each over the sites that have it."""
-    return {name: round(float(np.nanmean([row[name] for row in rows])), 3) for name in rows[0]}
+    names = dict.fromkeys(name for row in rows for name in row)
+    known = {name: [row[name] for row in rows if not np.isnan(row.get(name, np.nan))] for name in names}
+    return {name: round(float(np.mean(values)), 3) for name, values in known.items() if values}
 
 
 def _ratio(part: float, whole: float) -> float:

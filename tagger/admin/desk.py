@@ -82,7 +82,7 @@ def decide(page: Page) -> dict[str, Any] | JsonResponse:
     except Conflict as conflict:
         return JsonResponse({"error": str(conflict), **_rows(page, key, [tag.id])}, status=409)
     if decision is None and data["seen"] != data["state"]:  # sent again, since the first answer was lost
-        standing = decisions.standing(Ledger(page.source, [key], lock=False))[key, tag.id]
+        standing = decisions.undoable_decisions(Ledger(page.source, [key], lock=False))[key, tag.id]
         decision = next((own for own in standing if own.decided_by == page.request.user.get_username()), None)
     return {"decision": decision and decision.pk, **_rows(page, key, [tag.id])}
 

@@ -65,7 +65,7 @@ def history(page: Page) -> HttpResponse:
     )
     older = shown[-1] if len(shown) == DECISIONS_PER_PAGE else None
     titles, tags = page.viewer.titles(decision.question.key for decision in shown), page.vocabulary.by_id
-    chains = decisions.standing(Ledger(page.source, titles, lock=False)).values()
+    chains = decisions.undoable_decisions(Ledger(page.source, titles, lock=False)).values()
     standing = {decision.pk for chain in chains for decision in chain}
     rows: list[dict[str, Any]] = [
         {

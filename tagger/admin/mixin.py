@@ -79,7 +79,7 @@ class TaggingAdminMixin(_OnSite):
             return response  # type: ignore[no-any-return]
         panels = []
         for page, label in self._pages(request, sources_of(self.model)):
-            with _harmless(page):
+            with log_errors_in_savepoint(page):
                 if card := question_card(page.viewer, str(obj.pk)):
                     panels.append((page, card, label))
         # Ours extends whichever template the host would have used.
@@ -126,13 +126,13 @@ class TagAdminMixin(_OnSite):
             return
         sources = [source for source in all_sources() if isinstance(obj, source.relation.tag_model)]
         for page, label in self._pages(request, sources):
-            with _harmless(page):
+            with log_errors_in_savepoint(page):
                 if tag := page.vocabulary.by_key.get(str(obj.pk)):
                     messages.info(request, page.fragment("tags/offer.html", tag=tag, label=label))
 
 
 @contextmanager
-def _harmless(page: Page) -> Iterator[None]:
+def log_errors_in_savepoint(page: Page) -> Iterator[None]:
     """The host's page and its save go on without the tagger's part."""
     try:
         with transaction.atomic(using=page.source.db):

@@ -22,7 +22,7 @@ def overview(page: Page) -> HttpResponse:
     from tagger.advisor import teaching
     from tagger.ml.evaluation.metrics import wilson_interval
     from tagger.review import guided_start
-    from tagger.tagging.predictor import live_thresholds, thresholds
+    from tagger.tagging.predictor import live_thresholds
     from tagger.worker.status import status_of
 
     viewer = page.viewer
@@ -47,7 +47,8 @@ def overview(page: Page) -> HttpResponse:
         checked=checked,
         interval=wilson_interval(right, checked),
         aim=None if get_settings().APPLY_THRESHOLD else get_settings().PRECISION,
-        apply_at=thresholds(live_thresholds(page.source))[1],
+        thresholds=live_thresholds(page.source),
+        untagged=page.may("add_run") and statistics.worth_a_run(viewer, status.version, status.questions),
         guided_questions=page.may_decide and is_new and guided_start.QUESTIONS,
         days=days,
         judged=judged,

@@ -161,7 +161,7 @@ def tag_merge(page: Page, tag_id: int) -> HttpResponse:
 
 
 def _form(page: Page, tag_id: int, *, lock: bool = False) -> TagForm:
-    from tagger.tagging.predictor import live_thresholds, thresholds
+    from tagger.tagging.predictor import live_thresholds
 
     is_posted = page.request.method == "POST"
     if is_posted:
@@ -172,9 +172,9 @@ def _form(page: Page, tag_id: int, *, lock: bool = False) -> TagForm:
         if lock
         else TagProfile.objects.of(page.source)
     )
-    profile, sites = profiles.get(pk=tag_id), thresholds(live_thresholds(page.source))
-    form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites[1])
-    suggest_at, apply_at = (f"{100 * at:g}" for at in sites)
+    profile, sites = profiles.get(pk=tag_id), live_thresholds(page.source)
+    form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites.apply_at)
+    suggest_at, apply_at = (f"{100 * at:g}" for at in (sites.suggest_at, sites.apply_at))
     hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}
     for name, hint in hints.items():
         form.fields[name].widget.attrs["placeholder"] = hint

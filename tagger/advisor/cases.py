@@ -15,7 +15,7 @@ from tagger.advisor.protocol import Case, Example, Prompt, count_tokens, object_
 from tagger.embeddings import store
 from tagger.embeddings.embedder import as_questions
 from tagger.embeddings.store import Embedding
-from tagger.ledger.rules import ACCEPTED, GIVEN, PEOPLES
+from tagger.ledger.rules import ACCEPTED, GIVEN, HUMAN_STATES
 from tagger.ledger.visibility import AdvisorViewer
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.ml.scoring.arrays import Array
@@ -23,7 +23,7 @@ from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment
 from tagger.sources import Text
-from tagger.tagging.predictor import Prediction, Predictor
+from tagger.tagging.predictor import Predictor, TagScore
 
 INSTRUCTIONS = f"""\
 You tag questions for a website. Predict which of its tags its own editors would give the question.
@@ -92,15 +92,16 @@ class CaseWriter:
         predictor, listing = self.predictor, self._listing(tokens)
         embeddings = predictor.embedder.embed([question.text for question in questions], persist=False)
         predictions = predictor.predict(embeddings, top=GUESSES)
-        people = Assignment.objects.of(predictor.source).filter(state__in=PEOPLES)
+        people = Assignment.objects.of(predictor.source).filter(state__in=HUMAN_STATES)
         keys = [question.key for question in questions]
         labelled = set(people.filter(question__key__in=keys).values_list("question__key", flat=True))
         cases = []
         for question, embedding, prediction, examples in zip(
             questions, embeddings, predictions, self._examples(questions, embeddings), strict=True
         ):
-            guesses = _guesses(prediction, is_labelled=question.key in labelled)
-            more = self._more_tags(listing, embedding, prediction)
+            scores = predictor.decide(prediction)
+            guesses = _guesses(scores, is_labelled=question.key in labelled)
+            more = self._more_tags(listing, embedding, scores)
             cases.append(self._case(question, listing, guesses, examples, more, tokens))
         return cases
 
@@ -146,11 +147,11 @@ class CaseWriter:
         case = Case(question.id, title, body, self._names, guesses, list(examples.values()), prompt)
         return case, list(examples)
 
-    def _more_tags(self, listing: _Listing, embedding: Embedding, prediction: Prediction) -> list[str]:
+    def _more_tags(self, listing: _Listing, embedding: Embedding, scores: list[TagScore]) -> list[str]:
         """Our guesses with their descriptions, and then the nearest of the tags that were left out."""
         if not listing.room or not embedding.vector:
             return []
-        tags, guessed = self.predictor.tags, [score.tag for score in prediction.scores[:GUESSES]]
+        tags, guessed = self.predictor.tags, [score.tag for score in scores[:GUESSES]]
         lines = [
             f"{{{quote(tag.name)}: {quote(about)}}}" if (about := _description(tag)) else quote(tag.name)
             for tag in guessed
@@ -211,11 +212,10 @@ def sample_case() -> Case:
     return Case("sample", title, "", names, {}, [], Prompt(system, user, SCHEMA))
 
 
-def _guesses(prediction: Prediction, *, is_labelled: bool) -> dict[str, float]:
+def _guesses(scores: list[TagScore], *, is_labelled: bool) -> dict[str, float]:
     """The supervised model knows a labelled question's tags, so there only similarity speaks."""
-    pairs = sorted(
-        ((score.figures[is_labelled], score.tag.name) for score in prediction.scores), reverse=True
-    )
+    figure = "similarity_confidence" if is_labelled else "confidence"
+    pairs = sorted(((getattr(score.figures, figure), score.tag.name) for score in scores), reverse=True)
     return {name: round(confidence, 2) for confidence, name in pairs[:GUESSES] if confidence >= LEAST_GUESS}
 
 

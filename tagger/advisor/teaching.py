@@ -11,14 +11,15 @@ from more_itertools import chunked, flatten, roundrobin
 from tagger.advisor.consultation import Consultation, Tally
 from tagger.batching import Progress, ProgressCounter
 from tagger.embeddings import store
-from tagger.ledger.rules import PEOPLES
+from tagger.ledger.rules import HUMAN_STATES
 from tagger.ledger.visibility import AdvisorViewer
 from tagger.ml import scoring
 from tagger.models import Advice, Assignment
 from tagger.queue import jobs
 from tagger.sources import Source
 from tagger.tagging.predictor import Predictor
-from tagger.training.trainer import train, training_due
+from tagger.training.schedule import training_due
+from tagger.training.trainer import train
 
 #: What the overview offers to ask.
 QUESTIONS = 200
@@ -52,7 +53,7 @@ def _candidates(predictor: Predictor, count: int) -> Iterator[str]:
         digest=OuterRef("digest"),
     )
     records = AdvisorViewer(source).records().filter(~Exists(settled)).exclude(problem="empty")
-    decided = Exists(Assignment.objects.filter(question=OuterRef("pk"), state__in=PEOPLES))
+    decided = Exists(Assignment.objects.filter(question=OuterRef("pk"), state__in=HUMAN_STATES))
     labelled = list(records.filter(decided).order_by("-pk").values_list("key", flat=True))
     # Digests are in no order, which makes the first a fair sample.
     others = dict(records.filter(~decided).order_by("digest").values_list("key", "digest"))

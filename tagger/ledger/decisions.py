@@ -16,9 +16,9 @@ from tagger.ledger.ledger import Ledger, open_ledger
 from tagger.ledger.rules import (
     ACCEPTED,
     CONFLICT,
+    HUMAN_STATES,
     LINKED,
     NONE,
-    PEOPLES,
     REJECTED,
     VERDICTS,
     AssignmentState,
@@ -87,7 +87,7 @@ def complete(source: Source, key: str, seen: Mapping[int, str], user: Any) -> De
     with open_ledger(source, [key], "decision") as ledger:
         for _key, tag, state in choices:
             _check(ledger, key, tag, state, seen[tag])
-        question, earlier = ledger.questions[key], standing(ledger)[key, None]
+        question, earlier = ledger.questions[key], undoable_decisions(ledger)[key, None]
         whole = next((decision for decision in earlier if decision.decided_by == person.name), None)
         whole = whole or Decision.objects.using(source.db).create(
             question_id=question.id,
@@ -156,8 +156,11 @@ def record(
     for key, tag, state in choices:
         question = ledger.questions[key]
         assignment = question.assignment(tag)
-        if assignment.state in PEOPLES and VERDICTS[assignment.state] == state:
-            agreed = {assignment.decided_by, *(earlier.decided_by for earlier in standing(ledger)[key, tag])}
+        if assignment.state in HUMAN_STATES and VERDICTS[assignment.state] == state:
+            agreed = {
+                assignment.decided_by,
+                *(earlier.decided_by for earlier in undoable_decisions(ledger)[key, tag]),
+            }
             if by.name in agreed:
                 continue
         decision = Decision(
@@ -175,7 +178,9 @@ def record(
     return made
 
 
-def standing(ledger: Ledger, *, even_merged: bool = False) -> dict[tuple[str, int | None], list[Decision]]:
+def undoable_decisions(
+    ledger: Ledger, *, even_merged: bool = False
+) -> dict[tuple[str, int | None], list[Decision]]:
     """By key and tag, the decisions that can be undone: the last word, and those that agreed with it."""
     keys = {question.id: key for key, question in ledger.questions.items()}
     chains: dict[tuple[str, int | None], list[Decision]] = defaultdict(list)
@@ -201,8 +206,7 @@ def replay(
         decision.tag_id = tag
         set_previous(decision, assignment)
         by = Person(decision.decided_by, decision.by_moderator)
-        in_review = decision.via == Decision.Via.REVIEW
-        assignment = rules.decided(assignment, decision.state, by, decision.decided_at, in_review=in_review)
+        assignment = rules.decided(assignment, decision.state, by, decision.decided_at, via=decision.via)
     question.put(tag, assignment)
 
 
@@ -219,7 +223,7 @@ def save_changes(ledger: Ledger, decisions: Collection[Decision]) -> None:
 def revert(ledger: Ledger, ids: Collection[int], by: str) -> list[Decision]:
     """Undo those of the decisions that still stand, each with its parts."""
     wanted, undone, rewritten = set(ids), list[Decision](), list[Decision]()
-    for (key, tag), chain in standing(ledger).items():
+    for (key, tag), chain in undoable_decisions(ledger).items():
         if going := [decision for decision in chain if wanted & {decision.pk, decision.part_of_id}]:
             staying = [decision for decision in chain[chain.index(going[0]) :] if decision not in going]
             _take_back(ledger, ledger.questions[key], tag, going[0], staying)

@@ -94,7 +94,7 @@ class Choice:
         if is_new is None:
             assignments = edits.read_assignments(self.sources, question) if was_just_created else ()
             has_tags = self.shown or any(
-                assignment.state in rules.PEOPLES for _tag, assignment in assignments
+                assignment.state in rules.HUMAN_STATES for _tag, assignment in assignments
             )
             is_new = was_just_created and not has_tags
         seen = set() if is_new else self.shown

@@ -31,8 +31,16 @@ _RECORD_COLUMNS = {
     "left_to_tagger": "bool",
     "problem": "text",
     "priority": "float8",
+    "words_digest": "bigint",
+    "awaits_version_after": "int",
 }
-_ASSIGNMENT_TYPES = ["text", "text", *["float8"] * 5, "int", "bool", "text", "timestamptz", *["bool"] * 3]
+_ASSIGNMENT_TYPES = {
+    **dict.fromkeys(AssignmentState._fields, "float8"),
+    **dict.fromkeys(["state", "state_before_unlink", "decided_by", "review"], "text"),
+    **dict.fromkeys(["spot_check", "by_moderator", "withdrawn", "merged"], "bool"),
+    "model_version": "int",
+    "decided_at": "timestamptz",
+}
 _record_row = attrgetter(*_RECORD_COLUMNS)
 
 #: A question's key and a tag's id.
@@ -131,7 +139,7 @@ class Ledger:
             arrays, params = _arrays(gone, ["bigint", "int"])
             sql.run(self.source.db, "delete_assignments", [params[0], *params], arrays=arrays)
         if rows:
-            arrays, params = _arrays(rows, ["bigint", "int", *_ASSIGNMENT_TYPES])
+            arrays, params = _arrays(rows, ["bigint", "int", *_ASSIGNMENT_TYPES.values()])
             parts = _setting(AssignmentState._fields, "excluded")
             sql.run(self.source.db, "write_assignments", [self.source.name, *params], arrays=arrays, **parts)
 

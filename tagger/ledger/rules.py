@@ -7,15 +7,18 @@ import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tagger.models import State
+from tagger.models import Assignment, Decision, State
+
+if TYPE_CHECKING:
+    from tagger.ml.scoring import Figures
 
 NONE, SUGGESTED, APPLIED = State.NONE.value, State.SUGGESTED.value, State.APPLIED.value
 GIVEN, ACCEPTED, REJECTED = State.GIVEN.value, State.ACCEPTED.value, State.REJECTED.value
 CONFLICT = State.CONFLICT.value
 LINKED = frozenset({APPLIED, GIVEN, ACCEPTED, CONFLICT})
-PEOPLES = frozenset({GIVEN, ACCEPTED, REJECTED})
+HUMAN_STATES = frozenset({GIVEN, ACCEPTED, REJECTED})
 #: What a person last said, by state. The machine changes none of these states.
 VERDICTS = {GIVEN: ACCEPTED, ACCEPTED: ACCEPTED, REJECTED: REJECTED, CONFLICT: REJECTED}
 
@@ -41,6 +44,11 @@ class AssignmentState(NamedTuple):
     by_moderator: bool = False
     withdrawn: bool = False
     merged: bool = False
+    review: str = ""
+
+    def scored_like(self, other: AssignmentState) -> AssignmentState:
+        """With the other's `SCORED_FIELDS`."""
+        return self._replace(**{name: getattr(other, name) for name in SCORED_FIELDS})
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "decided_at": self.decided_at and self.decided_at.isoformat()}
@@ -53,8 +61,18 @@ class AssignmentState(NamedTuple):
 
 
 BLANK = AssignmentState()
-#: How many of an assignment's fields, from the first, the machine's scores set.
-SCORED_FIELDS = AssignmentState._fields.index("decided_by")
+#: What tagging sets. Runs store these in this order, for their undo.
+SCORED_FIELDS = (
+    "state",
+    "state_before_unlink",
+    "confidence",
+    "similarity_confidence",
+    "cosine",
+    "word_share",
+    "neighbour_vote",
+    "model_version",
+    "spot_check",
+)
 
 
 class Person(NamedTuple):
@@ -67,8 +85,7 @@ class Proposal(NamedTuple):
     tag: int
     #: Applied or suggested.
     state: str
-    #: The confidence and the four figures behind it, in the order of `AssignmentState`.
-    figures: Sequence[float]
+    figures: Figures
 
 
 @dataclass(slots=True)
@@ -85,6 +102,8 @@ class QuestionState:
     left_to_tagger: bool = False
     problem: str = ""
     priority: float = 0
+    words_digest: int | None = None
+    awaits_version_after: int | None = None
     assignments: dict[int, AssignmentState] = field(default_factory=dict)
 
     def assignment(self, tag: int) -> AssignmentState:
@@ -159,12 +178,12 @@ def vanished(assignment: AssignmentState) -> AssignmentState:
 
 
 def decided(
-    assignment: AssignmentState, state: str, by: Person, now: datetime, *, in_review: bool = False
+    assignment: AssignmentState, state: str, by: Person, now: datetime, *, via: str = ""
 ) -> AssignmentState:
     """An agreement keeps the first person's name, unless it has none or a moderator backs a removal."""
     if assignment.state == CONFLICT and state == REJECTED:
         assignment = assignment._replace(state=REJECTED)
-    if assignment.state in PEOPLES and VERDICTS[assignment.state] == state:
+    if assignment.state in HUMAN_STATES and VERDICTS[assignment.state] == state:
         is_unnamed = assignment.state == ACCEPTED and not assignment.decided_by
         if not (is_unnamed or (state == REJECTED and by.is_moderator and not assignment.by_moderator)):
             return assignment
@@ -172,12 +191,21 @@ def decided(
         state=state,
         state_before_unlink="",
         # Elsewhere people act on the tags they dislike, which would skew the sample.
-        spot_check=assignment.spot_check and in_review,
+        spot_check=assignment.spot_check and via == Decision.Via.REVIEW,
         decided_by=by.name,
         decided_at=now,
         by_moderator=by.is_moderator,
         merged=False,
+        review=_review(assignment, state) if by.is_moderator and via not in ("", Decision.Via.BULK) else "",
     )
+
+
+def _review(assignment: AssignmentState, state: str) -> str:
+    """What a moderator's decision on one tag made of the machine's choice."""
+    if assignment.state in VERDICTS:
+        return assignment.review
+    is_confirmed = (assignment.state == APPLIED) == (state != REJECTED)
+    return (Assignment.Review.CONFIRMED if is_confirmed else Assignment.Review.CORRECTED).value
 
 
 def is_barred(assignment: AssignmentState, person: Person) -> bool:
@@ -191,64 +219,48 @@ def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
 
     The merged tag covers both subjects, so a yes to the other counts for it, and a no does not.
     """
-    theirs = theirs._replace(spot_check=False)  # it was drawn to measure the other tag
+    theirs = theirs._replace(spot_check=False, review="")  # those measured the other tag
     if VERDICTS.get(theirs.state) == ACCEPTED:
         return ours if VERDICTS.get(ours.state) == ACCEPTED else theirs
     if ours.state in VERDICTS:
         return ours
     if theirs.state in LINKED:
         scores = theirs if ours.confidence is None else ours
-        return AssignmentState._make(
-            (APPLIED, "", *scores[2:SCORED_FIELDS], *BLANK[SCORED_FIELDS:])
-        )._replace(merged=True)
+        return BLANK.scored_like(scores)._replace(state=APPLIED, state_before_unlink="", merged=True)
     if theirs.state == SUGGESTED and ours.state == NONE:
-        return AssignmentState._make(
-            (SUGGESTED, ours.state_before_unlink, *theirs[2:SCORED_FIELDS], *ours[SCORED_FIELDS:])
-        )
+        return ours.scored_like(theirs)._replace(state_before_unlink=ours.state_before_unlink)
     return ours
 
 
-def retag(
-    question: QuestionState,
-    proposals: Sequence[Proposal],
-    model_version: int,
-    *,
-    max_tags: int | None = None,
-    only: Collection[int] | None = None,
-    frozen: Collection[str] = VERDICTS,
-) -> None:
-    """Replace the machine's assignments with `proposals`, best first. Those in a `frozen` state stand."""
-    assignments = question.assignments
-    stale = {
+def replaceable(question: QuestionState, only: Collection[int] | None, frozen: Collection[str]) -> set[int]:
+    """The tags that the machine may decide again: all but merged ones and those in a `frozen` state."""
+    return {
         tag
-        for tag, assignment in assignments.items()
+        for tag, assignment in question.assignments.items()
         if assignment.state not in frozen and not assignment.merged and (only is None or tag in only)
     }
-    free = room(question, max_tags, stale)
+
+
+def retag(
+    question: QuestionState, proposals: Sequence[Proposal], model_version: int, stale: set[int]
+) -> None:
+    """Replace the `stale` assignments with `proposals`. Every other assignment stands."""
+    assignments = question.assignments
     for tag, state, figures in proposals:
         old = assignments.get(tag, BLANK)
-        if old.state in frozen or old.merged:
+        if old is not BLANK and tag not in stale:
             continue
-        stale.discard(tag)
-        if state == APPLIED:
-            if old.state_before_unlink or free <= 0:
-                state = SUGGESTED
-            else:
-                free -= 1
-        if state != old.state or abs(figures[0] - (old.confidence or 0)) >= CONFIDENCE_TOLERANCE:
-            spot_check = (
+        if state != old.state or abs(figures.confidence - (old.confidence or 0)) >= CONFIDENCE_TOLERANCE:
+            is_drawn = (
                 state == APPLIED and zlib.crc32(f"{question.key} {tag}".encode()) % SPOT_CHECK_ONE_IN == 0
             )
-            scored = (state, old.state_before_unlink, *figures, model_version, spot_check)
-            question.put(tag, AssignmentState._make(scored + old[SCORED_FIELDS:]))
-    for tag in stale:
+            scored = old._replace(
+                state=state, model_version=model_version, spot_check=is_drawn, **figures._asdict()
+            )
+            question.put(tag, scored)
+    for tag in stale.difference([proposal.tag for proposal in proposals]):
         old = assignments[tag]
-        question.put(
-            tag,
-            AssignmentState._make(
-                (NONE, old.state_before_unlink, *BLANK[2:SCORED_FIELDS], *old[SCORED_FIELDS:])
-            ),
-        )
+        question.put(tag, old.scored_like(BLANK._replace(state_before_unlink=old.state_before_unlink)))
 
 
 def room(question: QuestionState, max_tags: int | None, giving_way: Collection[int] = ()) -> float:

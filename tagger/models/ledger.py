@@ -48,13 +48,24 @@ class QuestionRecord(models.Model):
     problem = models.CharField(max_length=10, choices=Problem, db_default="")
     #: How much a review would teach.
     priority = models.FloatField(db_default=0)
+    #: Of the text as last tagged, without its white space.
+    words_digest = models.BigIntegerField(null=True)
+    #: It was tagged without a model, and is tagged again once a later version than this is live.
+    awaits_version_after = models.IntegerField(null=True)
 
     objects = BySource["QuestionRecord"]()
 
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["source", "key"], name="tagger_item_key")]
-        indexes = [models.Index(fields=["digest"], name="tagger_item_digest")]
+        indexes = [
+            models.Index(fields=["digest"], name="tagger_item_digest"),
+            models.Index(
+                fields=["source"],
+                name="tagger_item_awaiting",
+                condition=Q(awaits_version_after__isnull=False),
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.source} {self.key}"
@@ -62,6 +73,10 @@ class QuestionRecord(models.Model):
 
 class Assignment(models.Model):
     """One tag on one question: suggested, applied, or decided by a person."""
+
+    class Review(models.TextChoices):
+        CONFIRMED = "confirmed"
+        CORRECTED = "corrected"
 
     question = models.ForeignKey(
         QuestionRecord, models.CASCADE, "assignments", db_constraint=False, db_index=False
@@ -89,6 +104,8 @@ class Assignment(models.Model):
     withdrawn = models.BooleanField(db_default=False)
     #: A merge applied it, so no run withdraws it.
     merged = models.BooleanField(db_default=False)
+    #: A moderator judged it by itself, and left the question as the machine had it, or changed it.
+    review = models.CharField(max_length=10, choices=Review, db_default="")
     created_at = models.DateTimeField(_("created at"), db_default=Now())
 
     objects = BySource["Assignment"]()

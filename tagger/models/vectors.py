@@ -96,8 +96,11 @@ class ModelVersion(models.Model):
     arrays = models.BinaryField()
     #: A model in another format is fitted again from the labels.
     format = models.IntegerField()
-    #: The model's `Thresholds`, which pages read without loading the arrays.
-    thresholds = models.JSONField(null=True)
+    #: The model's `PrecisionCurve`, which pages read without loading the arrays.
+    precisions = models.JSONField(null=True)
+    gives_one_tag = models.BooleanField(db_default=False)
+    #: How many questions are `unlabelled`, the `size` of their sample, and the `keys` there that get a tag.
+    forecast = models.JSONField(null=True)
     live = models.BooleanField(_("live"), default=False)
     went_live = models.BooleanField(default=False)
     #: A person chose it, so no training replaces it until they release it.

@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import Model, Q
 from django.db.models.functions import Now
+from more_itertools import map_reduce
 
 from tagger import sql
 from tagger.models import OutboxEntry
 from tagger.queue import leases
 from tagger.queue.wake import SAVES, wake_worker
-from tagger.sources import Source, sources_of
+from tagger.sources import Source, all_sources, sources_of
 
 #: In seconds. Stored counts go by a bound's place, so only add to the end.
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0)
@@ -33,6 +35,15 @@ def enqueue(
         db, names = sources[0].db, [source.name for source in sources]
         sql.run(db, "enqueue", [background, rescore, edit and json.dumps(edit), names, keys])
         wake_worker(SAVES, db)
+
+
+def with_work(*, background: bool) -> list[Source]:
+    """The sources that have entries due, or, in the foreground, texts to encode for a web process."""
+    found = []
+    for db, sources in map_reduce(all_sources(), attrgetter("db")).items():
+        rows = sql.run(db, "sources_with_work", [[source.name for source in sources], background, background])
+        found += [source for source in sources if (source.name,) in rows]
+    return found
 
 
 def is_pending(question: Model) -> bool:

@@ -6,7 +6,16 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from tagger.ledger.ledger import Ledger, Pair
-from tagger.ledger.rules import APPLIED, CONFLICT, LINKED, NONE, PEOPLES, REJECTED, SUGGESTED, AssignmentState
+from tagger.ledger.rules import (
+    APPLIED,
+    CONFLICT,
+    HUMAN_STATES,
+    LINKED,
+    NONE,
+    REJECTED,
+    SUGGESTED,
+    AssignmentState,
+)
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import State
@@ -28,7 +37,7 @@ class Row(NamedTuple):
 
     @property
     def is_decided(self) -> bool:
-        return self.assignment.state in PEOPLES
+        return self.assignment.state in HUMAN_STATES
 
 
 class Card(NamedTuple):

@@ -37,10 +37,10 @@ from tagger.ml.scoring import WordWeight
 from tagger.ml.scoring.lexicon import is_named
 from tagger.ml.text.cleanup import clean, clean_title
 from tagger.ml.text.words import words
-from tagger.models import Advice, OutboxEntry, TagProfile
+from tagger.models import Advice, ModelVersion, OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
 from tagger.tagging.drafts import read_only_predictor
-from tagger.tagging.predictor import Predictor, TagScore, live_thresholds, scoring_tags, thresholds
+from tagger.tagging.predictor import Predictor, TagScore, live_thresholds, scoring_tags, tag_thresholds
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +72,8 @@ class Explanation:
     #: The ledger's state, and who decided when.
     assignment: AssignmentState
     suggest_at: float
+    #: For a question's best tag or a plainly named one, and for any other.
+    best_at: float
     apply_at: float
     #: The text as the tagger reads it, cut where its words weigh differently.
     title: list[Span]
@@ -104,6 +106,10 @@ class Explanation:
             return False
         return abs(self.confidence - self.current_confidence) >= NOTABLE_CHANGE
 
+    def reached(self, confidence: float) -> int:
+        """How many of today's three thresholds."""
+        return sum(confidence >= at for at in (self.suggest_at, self.best_at, self.apply_at))
+
     @property
     def decider(self) -> str:
         """Which settled the threshold: "similarity", "supervised" or "advisor".
@@ -114,13 +120,14 @@ class Explanation:
             return ""
         if self.confidence is None or self.similarity_confidence is None:
             return ""
-        passed = [at for at in (self.suggest_at, self.apply_at) if self.confidence >= at]
+        bars = [self.suggest_at, self.apply_at if self.cause == SUGGESTED else self.best_at]
+        passed, alone = (
+            sum(each >= at for at in bars) for each in (self.confidence, self.similarity_confidence)
+        )
         without = self.advisor and self.advisor.confidence_without
-        if without is not None and (without >= self.suggest_at) + (without >= self.apply_at) != len(passed):
+        if without is not None and sum(without >= at for at in bars) != passed:
             return "advisor"
-        if not passed:
-            return "supervised" if self.similarity_confidence >= self.suggest_at else "similarity"
-        return "similarity" if self.similarity_confidence >= passed[-1] else "supervised"
+        return "similarity" if alone == passed or 0 < passed < alone else "supervised"
 
 
 def explain(question: Model, tag: object, *, user: Any = None, source: SourceRef = None) -> Explanation:
@@ -136,7 +143,7 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     text, assignment = read_texts(source, [key]).found.get(key), question_state.assignment(tag.id)
     title, body = (clean_title(text.title), clean(text.body)) if text else ("", "")
     result = Explanation(
-        tag.label, assignment, *thresholds(live_thresholds(source), tag), [Span(title)], [Span(body)]
+        tag.label, assignment, *tag_thresholds(live_thresholds(source), tag), [Span(title)], [Span(body)]
     )
     score = None
     if row := text and advice_on(source, key, text):
@@ -149,16 +156,18 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     except EncoderError as error:
         logger.warning("No live evidence for a reason: %s", error)
         result.error = str(error)
-    result.current_confidence = score.figures[0] if score else None
+    result.current_confidence = score.figures.confidence if score else None
     if assignment.confidence is not None:
         result.confidence, result.similarity_confidence = (
             assignment.confidence,
             assignment.similarity_confidence,
         )
     elif score:
-        result.confidence, result.similarity_confidence = score.figures[:2]
-    passed = sum((result.confidence or 0) >= at for at in (result.suggest_at, result.apply_at))
-    result.cause = cause_of(source, question_state, tag, text, passed)
+        result.confidence, result.similarity_confidence = (
+            score.figures.confidence,
+            score.figures.similarity_confidence,
+        )
+    result.cause = cause_of(source, question_state, tag, text, result.reached(result.confidence or 0))
     return result
 
 
@@ -180,14 +189,12 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
     (answer,) = predictor.stored_answers([text])
     alone, prediction = predictor.predict([embedding] * 2, only={tag.key}, top=1, answers=[None, answer])
     if answer and result.advisor and tag.id <= answer.newest_tag:
-        is_heeded = predictor.model.trust.level and alone.scores
+        is_heeded = predictor.model.trust.level and alone.candidates
         result.advisor = result.advisor._replace(
             probability=answer.chances.get(tag.id, 0),
-            confidence_without=alone.scores[0].figures[0] if is_heeded else None,
+            confidence_without=alone.candidates[0].figures.confidence if is_heeded else None,
         )
-    if answer and predictor.model.trust.level:
-        result.suggest_at, result.apply_at = thresholds(predictor.model.trust.thresholds, tag)
-    for score in prediction.scores:
+    for score in predictor.decide(prediction):
         related = related_words(predictor.embedder, tag, title, body) if embedding.readable else []
         weighed = predictor.scorer.word_weights(title, body, predictor.tags.index(score.tag))
         weights = sorted({(w.field, w.start): w for w in [*related, *weighed]}.values())
@@ -224,14 +231,16 @@ CAUSES = {
     "rejected": _("A person rejected this tag, so it is never proposed here again."),
     "conflict": _("A person rejected this tag, and it was put back with no person named. Decide again."),
     "applied": _("Applied, since its confidence reached the apply threshold."),
-    "applied_earlier": _("Applied earlier. By today's threshold a bulk run would look again."),
+    "best": _("Applied as the question's best tag, or one that its title names. Those need less confidence."),
+    "applied_earlier": _("Applied earlier. It comes off once its confidence has clearly fallen."),
     "merged": _("Applied by a merge of tags, or of a topic, so no run takes it off."),
     "suggested_earlier": _("Suggested earlier. Its confidence is below today's suggest threshold."),
-    "suggested": _("Suggested: its confidence is between the two thresholds."),
+    "suggested": _("Suggested: its confidence is below the apply threshold."),
     "removed": _("It was taken off the question outside a review, so it is not applied again."),
     "paused": _("Only suggested: the tag is paused, since moderators keep rejecting it."),
     "suggest_only": _("Only suggested: the tag, or the whole site, is set to suggest only."),
     "full": _("Only suggested: the question has as many tags as it may."),
+    "one_tag": _("Only suggested: this site gives each question one tag."),
     "held_back": _("Only suggested: it was not allowed to be applied then. A bulk run looks again."),
     "off": _("The tag is turned off."),
     "queued": _("The question is still queued for tagging."),
@@ -248,14 +257,16 @@ CAUSES = {
 def cause_of(
     source: Source, question: QuestionState, tag: VocabularyTag, text: Text | None, passed: int
 ) -> str:
-    """`passed`: how many of today's two thresholds the confidence reaches."""
+    """`passed`: how many of today's three thresholds the confidence reaches."""
     assignment = question.assignment(tag.id)
     if assignment.state in VERDICTS:
         return assignment.state
     if assignment.state == APPLIED:
-        return _first(merged=assignment.merged, applied=passed == 2, applied_earlier=True)
+        return _first(merged=assignment.merged, applied=passed == 3, best=passed == 2, applied_earlier=True)
     if assignment.state == SUGGESTED:
-        return ("suggested_earlier", SUGGESTED, _why_not_applied(source, question, tag))[passed]
+        return ("suggested_earlier", SUGGESTED, _why_not_applied(source, question, tag, passed))[
+            min(passed, 2)
+        ]
     errors = list(
         OutboxEntry.objects.of(source).filter(key=question.key).values_list("error", flat=True)[:10]
     )
@@ -273,12 +284,15 @@ def cause_of(
     )
 
 
-def _why_not_applied(source: Source, question: QuestionState, tag: VocabularyTag) -> str:
+def _why_not_applied(source: Source, question: QuestionState, tag: VocabularyTag, passed: int) -> str:
     return _first(
         removed=question.assignment(tag.id).state_before_unlink,
         paused=tag.paused,
         suggest_only=tag.mode != TagProfile.Mode.AUTOMATIC or source.effective_mode != AUTOMATIC,
         full=room(question, source.max_tags) <= 0,
+        one_tag=question.linked()
+        and ModelVersion.objects.of(source).filter(live=True, gives_one_tag=True).exists(),
+        suggested=passed == 2,
         held_back=True,
     )
 

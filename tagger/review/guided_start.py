@@ -14,7 +14,7 @@ from tagger.embeddings.store import Embedding
 from tagger.ledger.rules import APPLIED
 from tagger.ledger.visibility import Viewer
 from tagger.ml import scoring
-from tagger.tagging.predictor import Predictor, get_predictor, thresholds
+from tagger.tagging.predictor import Predictor, get_predictor
 from tagger.tagging.tag_questions import tag_questions
 
 QUESTIONS = 30
@@ -48,9 +48,9 @@ def begin(viewer: Viewer) -> list[str]:
 def forecast(viewer: Viewer) -> Forecast:
     predictor = get_predictor(viewer.source, allow_compile=False)
     predictions = predictor.predict(list(_sample(viewer, predictor).values()))
-    applied = [[str(s.tag.id) for s in each.scores if s.state == APPLIED] for each in predictions]
+    applied = [[str(s.tag.id) for s in predictor.decide(each) if s.state == APPLIED] for each in predictions]
     counts = Counter(tag for tags in applied for tag in tags)
-    apply_at = thresholds(predictor.model.thresholds)[1]
+    apply_at = predictor.thresholds.best_at
     return Forecast(predictor.version, apply_at, len(applied), sum(map(bool, applied)), dict(counts))
 
 

@@ -11,17 +11,21 @@ from django.db.models import Count, Exists, OuterRef, Q
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
+from tagger.conf import AUTOMATIC
 from tagger.ledger.auto_pause import final_verdicts
+from tagger.ledger.questions import has_tags
 from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, REJECTED, SUGGESTED
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag
-from tagger.models import Assignment, Decision
+from tagger.models import Assignment, Decision, ModelVersion, Run
 from tagger.review.filters import moment
 from tagger.runs import merging
 
 DAYS = 30
 #: A share of fewer spot checks is mostly chance.
 FEWEST_CHECKS = 10
+#: A run is offered where it would give a first tag to this many questions, and to this share of all.
+FEWEST_TO_TAG, SHARE_TO_TAG = 10, 0.05
 
 
 class Day(NamedTuple):
@@ -61,6 +65,20 @@ def merge_counts(viewer: Viewer, old: VocabularyTag, new: VocabularyTag) -> list
 
 def precision(right: int, checked: int) -> float | None:
     return right / checked if checked >= FEWEST_CHECKS else None
+
+
+def worth_a_run(viewer: Viewer, version: ModelVersion | None, questions: int) -> int:
+    """About how many questions without a tag the live model would tag. 0 unless that is clearly many."""
+    source = viewer.source
+    if not (version and version.forecast and version.forecast["keys"] and source.effective_mode == AUTOMATIC):
+        return 0
+    untagged = viewer.questions().filter(~has_tags(source), pk__in=source.pks(version.forecast["keys"]))
+    count = round(untagged.count() * version.forecast["unlabelled"] / version.forecast["size"])
+    if count < max(FEWEST_TO_TAG, SHARE_TO_TAG * questions):
+        return 0
+    # After a run over all questions, what is left was held back by a setting that is newer than the model.
+    done = Run.objects.of(source).filter(kind=Run.Kind.RETAG, status=Run.Status.FINISHED, tags__isnull=True)
+    return 0 if done.filter(finished_at__gt=version.created_at, total__gte=questions).exists() else count
 
 
 def acceptance(viewer: Viewer) -> list[Day]:

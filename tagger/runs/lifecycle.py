@@ -24,7 +24,7 @@ from tagger.queue.wake import RUN, wake_worker
 from tagger.runs import merging
 from tagger.sources import Source, SourceRef, get_source, sources_of
 from tagger.sql import lock_name, unless_locked
-from tagger.training.trainer import training_due
+from tagger.training.schedule import training_due
 
 logger = logging.getLogger(__name__)
 

@@ -107,7 +107,7 @@ def carry(ledger: Ledger, old: int, new: int) -> dict[str, Any]:
     columns = source.relation.columns(
         source.db, source.pks(ledger.questions), ledger.vocabulary.by_id[old].pk
     )
-    chains, changes, changed = decisions.standing(ledger, even_merged=True), dict[str, Any](), []
+    chains, changes, changed = decisions.undoable_decisions(ledger, even_merged=True), dict[str, Any](), []
     for key, question in ledger.questions.items():
         theirs, ours = question.assignment(old), question.assignment(new)
         if theirs.state in (NONE, REJECTED):
@@ -150,7 +150,7 @@ def restore(ledger: Ledger, old: int, new: int, changes: dict[str, Any]) -> None
         change, made, now = changes[key], on_new[question.id], question.assignment(new)
         later = [decision for decision in made if decision.decided_at.timestamp() > change["at"]]
         # Otherwise the host, or a run, has had its own say on the new tag since.
-        is_as_merged = now.state in rules.PEOPLES or now.state == change["result"]
+        is_as_merged = now.state in rules.HUMAN_STATES or now.state == change["result"]
         is_as_merged |= change["result"] in LINKED and not now.state_before_unlink and now.state != CONFLICT
         for tag, side, ids, since in ((old, "old", "moved", []), (new, "new", "kept", later)):
             if tag in ledger.vocabulary.by_id and (tag == old or is_as_merged):

@@ -8,7 +8,8 @@ from tagger.batching import Progress
 from tagger.models import Run
 from tagger.runs import advising, lifecycle
 from tagger.sources import Source
-from tagger.training.trainer import train, training_due
+from tagger.training.schedule import training_due
+from tagger.training.trainer import train
 
 
 def prepare(

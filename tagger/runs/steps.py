@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from tagger.batching import Tick
@@ -13,7 +14,6 @@ from tagger.ledger.ledger import Ledger, open_ledger
 from tagger.ledger.rules import (
     ACCEPTED,
     APPLIED,
-    BLANK,
     REJECTED,
     SCORED_FIELDS,
     SUGGESTED,
@@ -32,6 +32,7 @@ from tagger.tagging.tag_questions import Outcome, tag_questions
 
 #: Records the batch's changes by question, and its tally, in the transaction that makes them.
 Finish = Callable[[dict[str, Any], dict[str, Any]], None]
+_scored = attrgetter(*SCORED_FIELDS)
 
 
 def perform(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
@@ -65,7 +66,7 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
         tally, changes = MoveCounts(), {}
         for key, (question, before) in outcome.changes.items():
             if moved := tally.count(key, before, question.assignments):
-                was = {tag: before[tag][:SCORED_FIELDS] for tag in moved if tag in before}
+                was = {tag: _scored(before[tag]) for tag in moved if tag in before}
                 changes[key] = [
                     question.digest,
                     [[tag, question.assignment(tag).state, *was.get(tag, ())] for tag in moved],
@@ -160,9 +161,13 @@ def _undo_retag(ledger: Ledger, original: RunBatch, skipped: Counter[str]) -> No
         if question.digest != digest:
             skipped["edited"] += 1
             continue
-        question.scored_digest = digest  # so that saving the same text brings nothing back
+        # So that neither saving the same text nor a new model brings anything back.
+        question.scored_digest, question.awaits_version_after = digest, None
         for tag, state, *was in moves:
-            now, before = question.assignment(tag), AssignmentState(*was) if was else BLANK
+            now, before = (
+                question.assignment(tag),
+                AssignmentState(**dict(zip(SCORED_FIELDS, was, strict=False))),
+            )
             is_topics = tag in (original.pairs or {}).get(key, ())
             if tag in merged or (now.merged and not is_topics):
                 skipped["merged"] += 1
@@ -171,11 +176,6 @@ def _undo_retag(ledger: Ledger, original: RunBatch, skipped: Counter[str]) -> No
             elif now.state_before_unlink != before.state_before_unlink or tag not in ledger.vocabulary.by_id:
                 continue
             elif now.state == state:
-                question.put(
-                    tag,
-                    AssignmentState._make(before[:SCORED_FIELDS] + now[SCORED_FIELDS:])._replace(
-                        merged=False
-                    ),
-                )
+                question.put(tag, now.scored_like(before)._replace(merged=False))
             elif now.state != before.state:
                 skipped["later"] += 1

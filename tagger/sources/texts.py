@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -22,6 +23,7 @@ from tagger.ml.text.cleanup import MAX_RAW_CHARACTERS
 from tagger.sources.base import Source
 
 HUGE_TEXTS_PER_READ = 4
+_WORD_OR_SIGN = re.compile(r"\w+|\S")
 
 
 class Text(NamedTuple):
@@ -36,6 +38,11 @@ class Text(NamedTuple):
     def of(cls, title: object, body: object = "", vector: bytes | None = None) -> Text:
         head, rest = str(title or "")[:MAX_RAW_CHARACTERS], str(body or "")[:MAX_RAW_CHARACTERS]
         return cls(head, rest, digest_of(f"{head}\0{rest}", vector or b""), vector)
+
+    @property
+    def words_digest(self) -> int:
+        """Stays the same through an edit of white space, unless that joins or splits a word."""
+        return digest_of(" ".join(_WORD_OR_SIGN.findall(f"{self.title}\0{self.body}")), self.vector or b"")
 
 
 class Texts(NamedTuple):

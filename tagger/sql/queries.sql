@@ -26,6 +26,12 @@ RETURNING count
 INSERT INTO tagger_outboxentry (source, key, background, rescore, edit)
 SELECT source, key, %s, %s, %s::jsonb FROM unnest(%s::text[]) source, unnest(%s::text[]) key
 
+-- name: sources_with_work
+SELECT name FROM unnest(%s::text[]) AS name
+WHERE (SELECT true FROM tagger_outboxentry
+    WHERE source = name AND background = %s AND due_at <= statement_timestamp() ORDER BY due_at LIMIT 1)
+OR (NOT %s AND EXISTS (SELECT FROM tagger_encodingrequest WHERE source = name AND vectors IS NULL))
+
 -- name: complete
 WITH done AS (DELETE FROM tagger_outboxentry WHERE id = ANY(%s::bigint[])
     RETURNING background, extract(epoch FROM clock_timestamp() - created_at)::float8 AS seconds)

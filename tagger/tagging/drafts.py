@@ -10,7 +10,7 @@ from tagger.embeddings import remote
 from tagger.embeddings.search import Neighbour, describe, nearest
 from tagger.embeddings.store import Embedding, unpack
 from tagger.ledger.ledger import Ledger
-from tagger.ledger.rules import APPLIED, NONE, REJECTED, SUGGESTED, VERDICTS, QuestionState
+from tagger.ledger.rules import APPLIED, NONE, REJECTED, SUGGESTED, VERDICTS, QuestionState, replaceable
 from tagger.ledger.visibility import Viewer
 from tagger.sources import Source, SourceRef, Text, get_source
 from tagger.tagging.predictor import Prediction, Predictor, get_predictor
@@ -37,7 +37,7 @@ def suggest_many(texts: Sequence[Text], *, source: SourceRef = None, top: int = 
     predictor = read_only_predictor(get_source(source))
     embeddings = predictor.embedder.embed(texts, persist=False)
     predictions = predictor.predict(embeddings, top=top, answers=predictor.stored_answers(texts))
-    return [suggestions_in(prediction, predictor.source) for prediction in predictions]
+    return [suggestions_in(predictor, prediction) for prediction in predictions]
 
 
 def read_only_predictor(source: Source) -> Predictor:
@@ -46,14 +46,16 @@ def read_only_predictor(source: Source) -> Predictor:
 
 
 def suggestions_in(
-    prediction: Prediction, source: Source, question: QuestionState | None = None
+    predictor: Predictor, prediction: Prediction, question: QuestionState | None = None
 ) -> list[Suggestion]:
     """What a save would do, without the tags that were rejected on `question`."""
-    saved = prediction.as_saved(source.max_tags, question)
+    question = question or QuestionState("")
     return [
-        Suggestion(tag.pk, tag.label, figures[0], ACTIONS.get(state, ACTIONS[score.state]))
-        for (tag, state, figures), score in zip(saved, prediction.scores, strict=True)
-        if VERDICTS.get(state) != REJECTED
+        Suggestion(tag.pk, tag.label, figures.confidence, ACTIONS[state])
+        for tag, state, figures in predictor.decide(
+            prediction, question, replaceable(question, None, VERDICTS)
+        )
+        if VERDICTS.get(question.assignment(tag.id).state) != REJECTED
     ]
 
 
@@ -74,7 +76,7 @@ def advise(viewer: Viewer, title: str, body: str, *, key: str = "") -> DraftHelp
     (prediction,) = predictor.predict([embedding], answers=predictor.stored_answers(texts))
     similar = _resembling(viewer, predictor, embedding, SIMILAR_SHOWN, key)
     question = Ledger(viewer.source, [key], lock=False).questions[key] if viewer.visible([key]) else None
-    return DraftHelp(suggestions_in(prediction, viewer.source, question), similar)
+    return DraftHelp(suggestions_in(predictor, prediction, question), similar)
 
 
 def similar_questions(

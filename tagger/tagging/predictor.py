@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tagger.conf import AUTOMATIC, get_settings
 from tagger.embeddings.embedder import Embedder, as_questions, identity_of
 from tagger.embeddings.loading import EncoderConfig, configured_encoder, load_encoder, unload_all_but
 from tagger.embeddings.remote import RemoteEncoder
 from tagger.embeddings.store import Embedding, load_arrays
-from tagger.ledger.rules import APPLIED, NONE, SUGGESTED, Proposal, QuestionState, retag
+from tagger.ledger.rules import APPLIED, LINKED, NONE, REJECTED, SUGGESTED, QuestionState
 from tagger.ledger.vocabulary import Vocabulary, VocabularyTag, get_vocabulary
 from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, NotCompiled
 from tagger.ml.encoders.base import Vectors
+from tagger.ml.scoring import decision
 from tagger.models import ModelVersion, QuestionRecord, TagProfile
 from tagger.sources import Source, Text
 from tagger.tagging.answers import Answer, for_scorer, read_answers
@@ -29,33 +29,21 @@ from tagger.tagging.answers import Answer, for_scorer, read_answers
 logger = logging.getLogger(__name__)
 
 LABELS_THAT_CALIBRATE = 100
-_STATES = np.array([NONE, SUGGESTED, APPLIED], dtype=object)
+_STATES = {decision.IGNORE: NONE, decision.SUGGEST: SUGGESTED, decision.APPLY: APPLIED}
 
 
 class TagScore(NamedTuple):
     tag: VocabularyTag
-    #: What the machine would do by itself: none, suggested or applied.
+    #: What the machine does with it: none, suggested or applied.
     state: str
-    #: Confidence, similarity confidence, cosine, word share and neighbour vote.
-    figures: Sequence[float]
+    figures: scoring.Figures
 
 
 class Prediction(NamedTuple):
     #: Best first.
-    scores: list[TagScore]
+    candidates: list[scoring.Candidate]
     problem: str = ""
     priority: float = 0
-
-    def as_saved(self, max_tags: int | None, question: QuestionState | None = None) -> list[TagScore]:
-        """The scores with the states that the ledger's rules would give them. `question` is changed."""
-        question = question or QuestionState("")
-        # A tag has no id until its profile is stored, and a draft stores nothing.
-        scores = {score.tag.id or -place: score for place, score in enumerate(self.scores, 1)}
-        proposals = [
-            Proposal(tag, state, figures) for tag, (_, state, figures) in scores.items() if state != NONE
-        ]
-        retag(question, proposals, 0, max_tags=max_tags)
-        return [score._replace(state=question.assignment(tag).state) for tag, score in scores.items()]
 
 
 def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
@@ -66,16 +54,26 @@ def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
 
 
 def live_thresholds(source: Source) -> scoring.Thresholds:
-    stored = ModelVersion.objects.of(source).filter(live=True).values_list("thresholds", flat=True).first()
-    return scoring.Thresholds(np.array(stored[0]), stored[1]) if stored else scoring.Thresholds()
+    live = ModelVersion.objects.of(source).filter(live=True, format=scoring.MODEL_VERSION)
+    stored = live.values_list("precisions", flat=True).first()
+    return site_thresholds(scoring.PrecisionCurve(np.array(stored)) if stored else scoring.PrecisionCurve())
 
 
-def thresholds(site: scoring.Thresholds, tag: VocabularyTag | None = None) -> tuple[float, float]:
-    """The confidences at which the tag is suggested and applied, or without a tag the site's."""
-    options, tag = get_settings(), tag or VocabularyTag(0, None, "")
-    apply = tag.apply_threshold or options.APPLY_THRESHOLD or site.apply_at(options.PRECISION)
-    suggest = tag.suggest_threshold or min(options.SUGGEST_THRESHOLD or site.suggest_at, apply)
-    return suggest, max(suggest, apply)
+def site_thresholds(curve: scoring.PrecisionCurve) -> scoring.Thresholds:
+    options = get_settings()
+    chosen = _overridden(curve.thresholds(options.PRECISION), options.APPLY_THRESHOLD)
+    return chosen._replace(suggest_at=min(options.SUGGEST_THRESHOLD or chosen.suggest_at, chosen.apply_at))
+
+
+def tag_thresholds(site: scoring.Thresholds, tag: VocabularyTag) -> scoring.Thresholds:
+    own = _overridden(site, tag.apply_threshold)
+    suggest_at = tag.suggest_threshold or min(own.suggest_at, own.apply_at)
+    return scoring.Thresholds(suggest_at, max(own.best_at, suggest_at), max(own.apply_at, suggest_at))
+
+
+def _overridden(chosen: scoring.Thresholds, apply_at: float | None) -> scoring.Thresholds:
+    """A threshold that a person has set holds for a question's best tag too."""
+    return chosen._replace(best_at=apply_at, apply_at=apply_at) if apply_at else chosen
 
 
 class _PhrasesOnDemand(dict[str, Vectors]):
@@ -100,6 +98,8 @@ class Predictor:
     #: 0 before the first training.
     version: int
     may_apply: bool
+    #: The live version, where an upgrade has left it unusable.
+    outdated_version: int = 0
 
     @cached_property
     def tags(self) -> list[VocabularyTag]:
@@ -109,6 +109,20 @@ class Predictor:
     def scorer(self) -> scoring.Scorer:
         tags = scoring_tags(self.tags)
         return scoring.Scorer(self.model, tags, _PhrasesOnDemand(self.embedder, tags))
+
+    @cached_property
+    def thresholds(self) -> scoring.Thresholds:
+        return site_thresholds(self.model.precision)
+
+    @cached_property
+    def policy(self) -> scoring.Policy:
+        def policy_of(place: int, tag: VocabularyTag) -> scoring.TagPolicy:
+            may_apply = self.may_apply and tag.mode == TagProfile.Mode.AUTOMATIC and not tag.paused
+            # A tag has no id until its profile is stored, and a draft stores nothing.
+            return scoring.TagPolicy(tag.id or -place, tag_thresholds(self.thresholds, tag), may_apply)
+
+        tags = [policy_of(place, tag) for place, tag in enumerate(self.tags, 1)]
+        return scoring.Policy(tags, self.model.most_tags(self.source.max_tags))
 
     def stored_answers(self, texts: Collection[Text]) -> list[Answer | None]:
         found = read_answers(self.source, [text.digest for text in texts]) if get_settings().ADVISOR else {}
@@ -135,55 +149,37 @@ class Predictor:
                     predictions[row] = prediction
         return predictions
 
+    def decide(
+        self, prediction: Prediction, question: QuestionState | None = None, stale: Collection[int] = ()
+    ) -> list[TagScore]:
+        """What to do with each candidate. Of the question's tags, the `stale` ones may be replaced."""
+        existing = _existing(question, stale) if question and question.assignments else decision.NOTHING
+        actions, tags = self.policy.decide(prediction.candidates, existing), self.tags
+        return [
+            TagScore(tags[candidate.tag], _STATES[action], candidate.figures)
+            for candidate, action in zip(prediction.candidates, actions, strict=True)
+        ]
+
     def _predict(
         self, embeddings: list[Embedding], chosen: list[int] | None, top: int, answers: scoring.Answers | None
-    ) -> list[Prediction]:
+    ) -> Iterator[Prediction]:
         scores = self.scorer.score(as_questions(embeddings), chosen, answers)
         readable = np.array([embedding.readable for embedding in embeddings])
-        confidence, level = self._decide(scores, readable, answers)
-        shown = np.nonzero((level > 0) | (np.arange(level.shape[1]) < top))
-        evidence = (scores.similarity_confidence, scores.cosine, scores.word_share, scores.neighbour_vote)
-        figures = (
-            np.column_stack([column[shown] for column in (confidence, *evidence)]).astype(float).round(4)
-        )
         priorities = (scoring.teaching_value(scores) * readable).astype(float).round(3).tolist()
-        predictions = [Prediction([], _problem(e), p) for e, p in zip(embeddings, priorities, strict=True)]
-        tags = self.tags
-        columns = (shown[0], scores.tags[shown], _STATES[level[shown]], figures)
-        for row, tag, state, numbers in zip(*(column.tolist() for column in columns), strict=True):
-            predictions[row].scores.append(TagScore(tags[tag], state, numbers))
-        for row in np.flatnonzero(~readable).tolist():
-            predictions[row].scores.sort(key=lambda score: -score.figures[0])
-        return predictions
+        candidates = self.policy.candidates(scores, readable, top, answers)
+        return map(Prediction, candidates, map(_problem, embeddings), priorities)
 
-    def _decide(
-        self, scores: scoring.Scores, readable: NDArray[np.bool_], answers: scoring.Answers | None
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each pair's confidence, and how many of its two thresholds that reaches."""
-        by_tag = self._answered_thresholds if answers else self._thresholds
-        suggest_at, apply_at, automatic = (column[scores.tags] for column in by_tag)
-        confidence = scores.confidence.astype(float).round(4)
-        if not readable.all():
-            # The encoder can't read these texts, so only a tag that they name may be suggested.
-            ceiling = np.where(scores.word_share >= 1, apply_at, suggest_at) - 0.01
-            is_read = readable[:, None] | (answers.look_up(scores.tags) > 0 if answers else False)
-            confidence = np.where(is_read, confidence, np.minimum(confidence, ceiling))
-        return confidence, (confidence >= suggest_at).astype(np.int8) + ((confidence >= apply_at) & automatic)
 
-    @cached_property
-    def _thresholds(self) -> tuple[NDArray[Any], ...]:
-        return self._by_tag(self.model.thresholds)
-
-    @cached_property
-    def _answered_thresholds(self) -> tuple[NDArray[Any], ...]:
-        return self._by_tag(self.model.trust.thresholds)
-
-    def _by_tag(self, site: scoring.Thresholds) -> tuple[NDArray[Any], ...]:
-        suggest_at, apply_at = np.array([thresholds(site, tag) for tag in self.tags]).T
-        automatic = [
-            self.may_apply and t.mode == TagProfile.Mode.AUTOMATIC and not t.paused for t in self.tags
-        ]
-        return suggest_at, apply_at, np.array(automatic)
+def _existing(question: QuestionState, stale: Collection[int]) -> scoring.Existing:
+    applied, fixed, removed = {}, [], []
+    for tag, assignment in question.assignments.items():
+        if assignment.state == APPLIED and tag in stale:
+            applied[tag] = assignment.confidence or 0
+        elif assignment.state in LINKED:
+            fixed.append(tag)
+        elif assignment.state == REJECTED or assignment.state_before_unlink:
+            removed.append(tag)
+    return scoring.Existing(applied, fixed, removed)
 
 
 def _problem(embedding: Embedding) -> str:
@@ -203,16 +199,24 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
     vocabulary = get_vocabulary(source, store=persist)
     version = ModelVersion.objects.live(source)
     embedder = serving_embedder(source, version, persist=persist, allow_compile=allow_compile)
+    outdated = 0
     if version and (version.encoder_id, version.format) != (embedder.record_id, scoring.MODEL_VERSION):
-        version = None
-    calibrated = embedder.encoder.calibrated or (
-        version is not None and version.labelled >= LABELS_THAT_CALIBRATE
+        outdated, version = version.pk, None
+    may_apply = (
+        is_calibrated(embedder, version.labelled if version else 0) and source.effective_mode == AUTOMATIC
     )
-    may_apply = calibrated and source.effective_mode == AUTOMATIC
     # Ids restart with a test's database, so the time and the encoder's identity are part of the key.
     fitted = (version.pk, version.created_at) if version else (embedder.encoder.identity, vocabulary)
     model_key = fitted, get_settings().advisor_name
-    key = (model_key, vocabulary, embedder.record_id, type(embedder.encoder), may_apply, get_settings())
+    key = (
+        model_key,
+        outdated,
+        vocabulary,
+        embedder.record_id,
+        type(embedder.encoder),
+        may_apply,
+        get_settings(),
+    )
     with _building:
         old_key, predictor = _predictors.get(source.name, ((None,), None))
         if predictor is None or old_key != key:
@@ -225,10 +229,15 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
             if predictor is not None and predictor.embedder.record_id != embedder.record_id:
                 unload_all_but(embedder.encoder)
             predictor = Predictor(
-                source, vocabulary, embedder, model, version.pk if version else 0, may_apply
+                source, vocabulary, embedder, model, version.pk if version else 0, may_apply, outdated
             )
             _predictors[source.name] = key, predictor
     return predictor
+
+
+def is_calibrated(embedder: Embedder, labelled: int) -> bool:
+    """Whether confidences mean enough for a tag to be applied."""
+    return embedder.encoder.calibrated or labelled >= LABELS_THAT_CALIBRATE
 
 
 def serving_embedder(

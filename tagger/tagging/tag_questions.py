@@ -10,7 +10,7 @@ from tagger.conf import SHADOW
 from tagger.ledger import rules
 from tagger.ledger.ledger import Ledger
 from tagger.ledger.questions import forget_deleted
-from tagger.ledger.rules import APPLIED, SUGGESTED, AssignmentState, Proposal, QuestionState
+from tagger.ledger.rules import APPLIED, NONE, SUGGESTED, AssignmentState, Proposal, QuestionState
 from tagger.models import QuestionRecord
 from tagger.sources import read_texts
 from tagger.sql import short_timeouts
@@ -68,7 +68,12 @@ def tag_questions(
         for key, prediction in predictions.items():
             question = ledger.questions[key]
             before, was_scored = dict(question.assignments), question.scored_digest == due[key].digest
-            _apply(predictor, ledger, question, prediction, due[key].digest, only)
+            words = (was_scored and question.words_digest) or due[key].words_digest
+            if key in rescore or words != question.words_digest:
+                _apply(predictor, ledger, question, prediction, only)
+            question.note_text(due[key].digest)
+            if only is None:
+                question.scored_digest, question.words_digest = due[key].digest, words
             if not (was_scored or question.archived or prediction.problem == QuestionRecord.Problem.EMPTY):
                 outcome.new_texts[key] = due[key].digest
             for tag in ledger.vocabulary.by_id.keys() & merging.get(key, ()) if merging else ():
@@ -103,18 +108,22 @@ def _apply(
     ledger: Ledger,
     question: QuestionState,
     prediction: Prediction,
-    digest: int,
     only: Collection[int] | None,
 ) -> None:
-    source, known = predictor.source, ledger.vocabulary.by_id
+    frozen: Collection[str] = rules.VERDICTS
+    # Until an upgrade's new model is live, the tags' names know less than the old model did.
+    if predictor.source.effective_mode == SHADOW or predictor.outdated_version:
+        frozen = rules.HUMAN_STATES | rules.LINKED
+    stale, known = rules.replaceable(question, only, frozen), ledger.vocabulary.by_id
     proposals = [
-        Proposal(tag.id, state, figures) for tag, state, figures in prediction.scores if tag.id in known
+        Proposal(tag.id, state, figures)
+        for tag, state, figures in predictor.decide(prediction, question, stale)
+        if state != NONE and tag.id in known
     ]
-    frozen = rules.PEOPLES | rules.LINKED if source.effective_mode == SHADOW else rules.VERDICTS
-    rules.retag(question, proposals, predictor.version, max_tags=source.max_tags, only=only, frozen=frozen)
-    question.note_text(digest)
+    rules.retag(question, proposals, predictor.version, stale)
     if only is None:
-        question.scored_digest, question.problem = digest, prediction.problem
+        question.problem = prediction.problem
+        question.awaits_version_after = None if predictor.version else predictor.outdated_version
         if abs(prediction.priority - question.priority) > PRIORITY_TOLERANCE * question.priority:
             question.priority = prediction.priority
 

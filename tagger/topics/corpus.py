@@ -17,7 +17,7 @@ from tagger.embeddings import store
 from tagger.embeddings.embedder import Embedder
 from tagger.embeddings.loading import configured_encoder
 from tagger.ledger.questions import question_keys
-from tagger.ledger.rules import APPLIED, LINKED, PEOPLES
+from tagger.ledger.rules import APPLIED, HUMAN_STATES, LINKED
 from tagger.ledger.vocabulary import Vocabulary, get_vocabulary
 from tagger.ml.discovery.meanings import Meanings
 from tagger.ml.discovery.phrases import Array
@@ -27,7 +27,7 @@ from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment, ModelVersion
 from tagger.sources import Source, read_texts
 from tagger.tagging.predictor import serving_embedder
-from tagger.training import dataset, trainer
+from tagger.training import dataset, schedule, trainer
 
 BODY_CHARACTERS = 1_000
 WITNESSES = 20
@@ -48,7 +48,7 @@ class Corpus:
 
     def __init__(self, source: Source, progress: Progress | None = None) -> None:
         self.source, self.tick = source, ProgressCounter(progress)
-        if configured_encoder(source).kind in TRAINED and trainer.training_due(source):
+        if configured_encoder(source).kind in TRAINED and schedule.training_due(source):
             trainer.train(source)
         dataset.catch_up(source)
         self.vocabulary: Vocabulary = get_vocabulary(source)
@@ -81,7 +81,8 @@ class Corpus:
         rows = {key: row for row, key in enumerate(keys)}
         columns = {tag.id: column for column, tag in enumerate(self.vocabulary.tags)}
         assignments = Assignment.objects.using(self.source.db).filter(
-            Q(state__in=PEOPLES & LINKED) | Q(state=APPLIED, merged=True), question__source=self.source.name
+            Q(state__in=HUMAN_STATES & LINKED) | Q(state=APPLIED, merged=True),
+            question__source=self.source.name,
         )
         matrix = sparse.lil_matrix((len(rows), len(columns)), dtype=np.float32)
         for part in chunked(keys, QUESTIONS_PER_STEP):

@@ -13,7 +13,7 @@ from django.db.models import Aggregate, Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
 
-from tagger.ledger.rules import LINKED, PEOPLES
+from tagger.ledger.rules import HUMAN_STATES, LINKED
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Topic, TopicMember
@@ -132,7 +132,7 @@ def growth(shown: Sequence[VisibleTopic]) -> dict[int, Growth]:
 def compare(viewer: Viewer, shown: Sequence[VisibleTopic]) -> dict[int, list[Match]]:
     """By topic id, the tags that people most often gave its questions."""
     members = members_of(viewer, [each.topic for each in shown])
-    tagged = members.filter(question__assignments__state__in=PEOPLES & LINKED)
+    tagged = members.filter(question__assignments__state__in=HUMAN_STATES & LINKED)
     pairs = list(
         tagged.values_list("topic", "question__assignments__tag")
         .annotate(count=Count("question"))

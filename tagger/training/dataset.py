@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, TextField
@@ -20,13 +20,14 @@ from tagger.embeddings.embedder import Embedder, as_questions
 from tagger.embeddings.store import Embedding
 from tagger.ledger.ledger import Ledger, note_links
 from tagger.ledger.questions import add_missing, mark_archive
-from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, PEOPLES, REJECTED, QuestionState
+from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, HUMAN_STATES, REJECTED, QuestionState
 from tagger.ledger.vocabulary import Vocabulary
 from tagger.ml import scoring
 from tagger.ml.text.questions import find_boilerplate
 from tagger.models import Advice, Assignment, OutboxEntry, QuestionRecord
 from tagger.sources import Source, read_texts
 from tagger.tagging.answers import Answer, for_scorer, read_answers
+from tagger.training.verdicts import VerdictWeights
 
 MOST_TAUGHT = 10_000
 
@@ -94,42 +95,39 @@ def unlabelled_keys(source: Source) -> list[str]:
     return list(shuffled.values_list("key", flat=True)[: scoring.MAX_UNLABELLED])
 
 
-def read_unlabelled(embeddings: Iterable[tuple[str, Embedding]]) -> scoring.Questions:
-    return as_questions([embedding for _, embedding in embeddings if embedding.readable])
+def count_unlabelled(source: Source) -> int:
+    return _labelled(source, False).count()
 
 
 def read_labelled(
     source: Source, vocabulary: Vocabulary, embeddings: Iterable[tuple[str, Embedding]]
 ) -> Dataset:
-    columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
-    keys: list[str] = []
-    kept, times, complete_through, left_to_tagger = [], [], [], []
-    marks = defaultdict(list)
+    labelled: list[tuple[QuestionState, Embedding]] = []
     for part in chunked(embeddings, QUESTIONS_PER_STEP):
         questions = Ledger(source, [key for key, _ in part], lock=False).questions
-        for key, embedding in part:
-            question = questions[key]
-            decided = [
-                e.decided_at for e in question.assignments.values() if e.state in PEOPLES and e.decided_at
-            ]
-            if not decided:
-                continue
-            for tag, mark in _marks(question):
-                if tag in columns:
-                    marks[mark].append((len(keys), columns[tag]))
-            keys.append(key)
-            kept.append(embedding)
-            times.append(max(decided))
-            left_to_tagger.append(question.left_to_tagger)
-            complete_through.append(question.complete_through or 0)
-    cells = np.array([(mark, *cell) for mark, cells in marks.items() for cell in cells], dtype=int).reshape(
-        -1, 3
+        labelled += [(questions[key], embedding) for key, embedding in part if _decided_at(questions[key])]
+    states = [question for question, _ in labelled]
+    columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
+
+    def matrix(cells_of: Callable[[QuestionState], Iterable[tuple[int, float]]], dtype: type) -> Any:
+        cells = [(row, columns[t], v) for row, q in enumerate(states) for t, v in cells_of(q) if t in columns]
+        rows, tags, values = np.array(cells).reshape(-1, 3).T
+        return sparse.csr_matrix(
+            (values, (rows.astype(int), tags.astype(int))), (len(states), len(columns)), dtype
+        )
+
+    labels = scoring.Labels(
+        marks=matrix(_marks, np.int8),
+        known_tags=np.searchsorted(list(columns), [q.complete_through or 0 for q in states], side="right"),
+        left_to_tagger=np.array([question.left_to_tagger for question in states], bool),
+        verdicts=matrix(VerdictWeights(source).of, np.float32),
     )
-    matrix = sparse.csr_matrix((cells[:, 0], (cells[:, 1], cells[:, 2])), (len(keys), len(columns)), np.int8)
-    known = np.searchsorted(list(columns), complete_through, side="right")
-    return Dataset(
-        keys, as_questions(kept), scoring.Labels(matrix, known, np.array(left_to_tagger, bool)), times
-    )
+    times = [max(_decided_at(question)) for question in states]
+    return Dataset([q.key for q in states], as_questions([each for _, each in labelled]), labels, times)
+
+
+def _decided_at(question: QuestionState) -> list[datetime]:
+    return [a.decided_at for a in question.assignments.values() if a.state in HUMAN_STATES and a.decided_at]
 
 
 def answers_by_key(source: Source) -> dict[str, Answer]:
@@ -175,7 +173,7 @@ def _marks(question: QuestionState) -> Iterator[tuple[int, int]]:
 
 
 def _labelled(source: Source, wanted: bool) -> QuerySet[QuestionRecord]:
-    decided = Exists(Assignment.objects.filter(question=OuterRef("pk"), state__in=PEOPLES))
+    decided = Exists(Assignment.objects.filter(question=OuterRef("pk"), state__in=HUMAN_STATES))
     return QuestionRecord.objects.of(source).filter(decided if wanted else ~decided)
 
 

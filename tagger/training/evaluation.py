@@ -24,8 +24,8 @@ from tagger.sources import Source, Text, read_texts
 from tagger.tagging import predictor
 from tagger.tagging.answers import Answer
 from tagger.training import dataset
+from tagger.training.fitting import Trainer
 from tagger.training.time_split import TimeSplit
-from tagger.training.trainer import Trainer
 
 LEARNING_STEPS = (0, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 _NO_ANSWERS: Mapping[str, Answer] = {}
@@ -78,7 +78,10 @@ def evaluate(split: TimeSplit, precision: float, progress: Progress | None = Non
 
 
 def predictor_of(split: TimeSplit, model: scoring.Model) -> predictor.Predictor:
-    may_apply = _may_apply(split, model.supervised.label_count if model.supervised else 0)
+    """The source's mode is left out: a site evaluates to learn whether it can go automatic."""
+    may_apply = predictor.is_calibrated(
+        split.embedder, model.supervised.label_count if model.supervised else 0
+    )
     return predictor.Predictor(split.source, split.vocabulary, split.embedder, model, 0, may_apply)
 
 
@@ -89,15 +92,15 @@ def replay(
     answers: Mapping[str, Answer] = _NO_ANSWERS,
 ) -> Predictions:
     """What the test questions, or those with these `keys`, would get from this model."""
-    source, tagger, pairs = split.source, predictor_of(split, model), []
+    tagger, pairs = predictor_of(split, model), []
     columns = {tag.id: column for column, tag in enumerate(split.vocabulary.tags)}
     for part in chunked(enumerate(keys or split.test_keys), QUESTIONS_PER_STEP):
         embeddings = [split.embeddings[key] for _, key in part]
         predictions = tagger.predict(embeddings, top=LISTED, answers=[answers.get(key) for _, key in part])
         for (row, _key), prediction in zip(part, predictions, strict=True):
             pairs += [
-                (row, columns[tag.id], figures[0], _LEVELS.index(state))
-                for tag, state, figures in prediction.as_saved(source.max_tags)
+                (row, columns[tag.id], figures.confidence, _LEVELS.index(state))
+                for tag, state, figures in tagger.decide(prediction)
             ]
     return Predictions.of(pairs)
 
@@ -118,11 +121,6 @@ def fit_on(split: TimeSplit, count: int, answers: Mapping[str, Answer] = _NO_ANS
     given = {key: answers[key] for key in history if key in answers}
     advised = dataset.read_advised(split.source, embedder, split.vocabulary, history, given)
     return Trainer(tags, vectors, split.labelled, unlabelled, embedder.language, advised).fit(rows)
-
-
-def _may_apply(split: TimeSplit, labelled: int) -> bool:
-    """The source's mode is left out: a site evaluates to learn whether it can go automatic."""
-    return split.embedder.encoder.calibrated or labelled >= predictor.LABELS_THAT_CALIBRATE
 
 
 def _baseline_task(split: TimeSplit) -> baselines.Task:
@@ -150,7 +148,7 @@ def _texts(source: Source, keys: Sequence[str]) -> Iterator[Text]:
 
 def _setup(split: TimeSplit, model: scoring.Model, precision: float) -> Setup:
     source, first = split.source, split.places[split.test_keys[0]]
-    suggest_at, apply_at = predictor.thresholds(model.thresholds)
+    chosen = predictor.site_thresholds(model.precision)
     return Setup(
         source=source.name,
         encoder=str(configured_encoder(source).model),
@@ -160,8 +158,8 @@ def _setup(split: TimeSplit, model: scoring.Model, precision: float) -> Setup:
         history=split.cut,
         test=len(split.test_keys),
         partial=int((split.test_labels.known_tags == 0).sum()),
-        suggest_threshold=suggest_at,
-        apply_threshold=apply_at,
+        suggest_threshold=chosen.suggest_at,
+        apply_threshold=chosen.apply_at,
         target_precision=precision,
     )
 
@@ -169,7 +167,7 @@ def _setup(split: TimeSplit, model: scoring.Model, precision: float) -> Setup:
 def _notes(split: TimeSplit) -> Iterator[str]:
     if (mode := split.source.effective_mode) != AUTOMATIC:
         yield f"The source is in {mode} mode. These figures show what automatic mode would do."
-    if not _may_apply(split, split.cut):
+    if not predictor.is_calibrated(split.embedder, split.cut):
         yield f"This encoder only suggests until {predictor.LABELS_THAT_CALIBRATE} questions are labelled."
     if unreadable := sum(not split.embeddings[key].readable for key in split.test_keys):
         yield f"The encoder can’t read {unreadable:,} of the test questions, which get no tag applied."

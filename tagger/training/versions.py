@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from django.db import transaction
+from django.db.models import Subquery
 
-from tagger.models import ModelVersion
-from tagger.queue import jobs
+from tagger.models import ModelVersion, QuestionRecord
+from tagger.queue import jobs, outbox
 from tagger.sources import Source
 from tagger.sql import lock_name
 
@@ -39,6 +40,17 @@ def lock(source: Source) -> None:
 def put_live(source: Source, version_id: int, **fields: object) -> None:
     ModelVersion.objects.of(source).filter(live=True).update(live=False, pinned=False, pinned_by="")
     ModelVersion.objects.of(source).filter(pk=version_id).update(live=True, went_live=True, **fields)
+
+
+def retag_awaiting(source: Source) -> None:
+    """Queue the questions that were tagged without a model, once there is one."""
+    live = ModelVersion.objects.of(source).filter(live=True).values("pk")[:1]
+    awaiting = QuestionRecord.objects.of(source).filter(awaits_version_after__lt=Subquery(live))
+    with transaction.atomic(using=source.db):
+        keys = list(awaiting.select_for_update(skip_locked=True).values_list("key", flat=True))
+        if keys:
+            awaiting.filter(key__in=keys).update(awaits_version_after=None)
+            outbox.enqueue([source], keys, background=True, rescore=True)
 
 
 def roll_back(source: Source) -> ModelVersion:

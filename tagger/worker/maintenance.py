@@ -33,7 +33,8 @@ from tagger.runs.preparing import prepare
 from tagger.sources import Source, all_sources
 from tagger.sources.texts import digest_of
 from tagger.tagging.predictor import get_predictor, scoring_tags
-from tagger.training.trainer import train, training_due
+from tagger.training.schedule import training_due
+from tagger.training.trainer import train
 
 # A vector is stored a moment before its question points to it, or by a dry run long before.
 UNUSED_VECTOR_AGE = timedelta(days=1)

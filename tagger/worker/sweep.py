@@ -24,7 +24,8 @@ from tagger.runs import batches, lifecycle
 from tagger.sources import Source, all_sources, read_texts
 from tagger.sources.texts import digest_of
 from tagger.sql import unless_locked
-from tagger.training.trainer import training_due
+from tagger.training import versions
+from tagger.training.schedule import training_due
 from tagger.worker.stamps import stamp_of
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ logger = logging.getLogger(__name__)
 # A modified time is set before its transaction commits, and by another machine's clock.
 MODIFIED_OVERLAP = timedelta(seconds=60)
 MOST_MODIFIED = 2_000
-PASSES_A_HOOK_IS_TRUSTED = 30
+REREAD_EVERY_PASSES = 30
 CLEANUP_EVERY = timedelta(hours=1)
 _PROGRESS = ("scanned_to", "pages", "page", "passes", "modified_since", "modified_key")
 
@@ -98,7 +99,7 @@ def _check_next_page(source: Source, state: SourceState) -> int:
         return 0
     questions = source.questions() if after is None else source.questions().filter(pk__gt=after)
     # A `get_text` may read rows that it doesn't declare, so its stamps expire.
-    age = (state.passes + number) // PASSES_A_HOOK_IS_TRUSTED * source.overrides("get_text")
+    age = (state.passes + number) // REREAD_EVERY_PASSES * source.overrides("get_text")
 
     def stamp(last: str | None) -> str:
         page = questions if last is None else questions.filter(pk__lte=last)
@@ -148,6 +149,7 @@ def _check_some(source: Source, keys: Sequence[str]) -> Checked:
 
 
 def _wake(source: Source) -> int:
+    versions.retag_awaiting(source)
     if leases.due(OutboxEntry.objects.of(source)).exists():
         wake_worker(SAVES, source.db)
     lifecycle.finish_done(source)

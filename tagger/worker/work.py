@@ -68,9 +68,11 @@ def drain(seconds: float | None = None, *, background: bool = True) -> int:
     deadline = None if seconds is None else time.monotonic() + seconds
     total = 0
     while True:
-        handled = sum(_drain_batch(source, background=False) for source in all_sources())
+        handled = sum(_drain_batch(source, background=False) for source in outbox.with_work(background=False))
         if background and not handled:
-            handled = sum(_drain_batch(source, background=True) for source in all_sources())
+            handled = sum(
+                _drain_batch(source, background=True) for source in outbox.with_work(background=True)
+            )
         total += handled
         if not handled:
             return total
@@ -82,8 +84,6 @@ def drain(seconds: float | None = None, *, background: bool = True) -> int:
 def _drain_batch(source: Source, *, background: bool) -> int:
     queued = OutboxEntry.objects.of(source).filter(background=background).order_by("due_at")
     is_asked = not background and remote.has_requests(source)
-    if not is_asked and not leases.due(queued).exists():
-        return 0
     try:
         # Loading can take a download, so it comes before the lease starts.
         predictor: Predictor | Exception = get_predictor(source)

@@ -80,7 +80,7 @@ def test_the_overview_gives_the_aim_and_what_was_measured(site, admin, configure
 def test_the_aim_moves_what_is_applied_and_a_fixed_threshold_wins(site, configure):
     def action(**options):
         configure(**options)
-        return tagger.suggest("Volcano", source=site.source)[0].action
+        return tagger.suggest("Volcano news today", source=site.source)[0].action
 
     assert [action(), action(PRECISION=0.9999), action(PRECISION=0.9999, APPLY_THRESHOLD=0.5)] == [
         "apply",

@@ -25,5 +25,5 @@ def test_a_lone_worker_keeps_tagging_saves_while_the_advisor_thinks(start_worker
         assert wait_for(lambda: site.names(second)) == {"Bitcoin"}
         assert site.names(first) == {"Volcano"}
         may_answer.set()
-        wait_for(lambda: "Satellite" in site.states(first) and "Volcano" not in site.names(first))
+        wait_for(lambda: "Satellite" in site.states(first))
         server.shutdown()

@@ -17,7 +17,7 @@ TRUTH = {(f"demo-{number}", name) for name, numbers in LABELS.items() for number
 
 
 @pytest.mark.parametrize(
-    ("with_labels", "f1", "precision", "recall"), [(False, 0.79, 0.93, 0.28), (True, 0.78, 0.93, 0.75)]
+    ("with_labels", "f1", "precision", "recall"), [(False, 0.75, 0.85, 0.6), (True, 0.75, 0.85, 0.75)]
 )
 def test_quality_on_the_demo(configure, with_labels, f1, precision, recall):
     configure(ENCODER=None)

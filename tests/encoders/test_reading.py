@@ -117,6 +117,73 @@ def test_a_name_in_another_sense_or_in_a_denial_is_not_applied(tags_of):
     assert [text for text, name in cases.items() if found[text].get(name) == "apply"] == []
 
 
+def applied(found):
+    return {name for name, action in found.items() if action == "apply"}
+
+
+def test_a_word_in_someone_elses_name_does_not_apply_its_tag(tags_of):
+    others = {
+        "Will Paris Hilton launch a new perfume?": "Paris",
+        "Will Denzel Washington win a third Oscar?": "Washington",
+        "Will a Whitney Houston song return to the charts?": "Houston",
+        "Will Michael Jordan buy another team?": "Jordan",
+        "Will Steve Smith score a century in the Ashes?": "Will Smith",
+    }
+    own = {
+        "Will Paris ban cars from its centre?": "Paris",
+        "Will the Paris Olympics make a profit?": "Paris",
+        "Will Joe Biden publish a memoir?": "Biden",
+        "Is Will Smith making another film?": "Will Smith",
+    }
+    cases = others | own
+    found = tags_of(list(cases), [*dict.fromkeys(cases.values()), "Weather", "Music", "Travel", "Science"])
+    assert [text for text, each in zip(cases, found, strict=True) if cases[text] in applied(each)] == list(
+        own
+    )
+
+
+def test_a_status_is_not_applied_because_the_text_holds_its_word(tags_of):
+    names = ["duplicate: This already exists", "invalid", "blocked", "stale", "documentation", "Security"]
+    texts = ["Remove duplicate rows", "An invalid state", "Blocked by the firewall", "A stale cache entry"]
+    *statuses, topic = tags_of([*texts, "The documentation is out of date"], names)
+    assert (set().union(*map(applied, statuses)) - {"Security"}, applied(topic)) == (set(), {"documentation"})
+
+
+def test_a_form_tags_by_its_ticked_box(tags_of):
+    def form(title, ticked):
+        areas = ["Cryptocurrency", "Elections", "Football", "Space", "Music"]
+        return "\n".join([title, "### Area", *(f"- [{'x' if a == ticked else ' '}] {a}" for a in areas)])
+
+    found = tags_of([form("Will the band reunite?", "Music"), form("Will wheat prices rise?", "")], demo=True)
+    assert list(map(applied, found)) == [{"Music"}, {"Food and farming"}]
+
+
+def test_a_broad_tag_is_not_crowded_out_by_a_narrow_one(tags_of):
+    names = "Sports NFL NBA Crypto Bitcoin Ethereum Politics Elections Science Business Music Health".split()
+    cases = {
+        "Who wins Sunday night's NFL game?": {"NFL", "Sports"},
+        "Will an NFL quarterback throw for 6,000 yards?": {"NFL", "Sports"},
+        "Will the Lakers make the NBA playoffs?": {"NBA", "Sports"},
+        "Will Bitcoin pass $200k?": {"Bitcoin", "Crypto"},
+        "Will Ethereum fees fall?": {"Ethereum", "Crypto"},
+        "Who wins the next presidential election?": {"Elections", "Politics"},
+    }
+    found = list(zip(cases.values(), tags_of(list(cases), names), strict=True))
+    assert all(wanted <= each.keys() for wanted, each in found)
+    assert sum(wanted == applied(each) for wanted, each in found) >= 4
+
+
+@pytest.mark.parametrize("keywords", [[], ["Brazil"]])
+def test_a_new_tag_is_applied_where_a_title_names_it_and_junk_gets_nothing(tags_of, keywords):
+    junk = ["asdf qwer zxcv", "test test test", "Happy birthday to my aunt", "How do I knit a sock?", "???"]
+    assert not set().union(*map(applied, tags_of(junk, demo=True)))
+    tagger.configure_tag(Tag.objects.create(name="Brazil"), keywords=keywords)
+    endings = ["cut its interest rate", "win the World Cup", "elect a new president", "end deforestation"]
+    for ending in endings:
+        found = tagger.suggest(f"Will Brazil {ending} by 2031?", source=Question)
+        assert "Brazil" in {suggestion.name for suggestion in found if suggestion.action == "apply"}
+
+
 def test_emoji_as_names(tags_of):
     emoji = ["🚀", "⚽", "🍕", "📚"]
     texts = ["Happy birthday 🎂", "To the moon 🚀", "Will a rocket reach Mars?"]

@@ -65,7 +65,7 @@ def test_every_shape_of_host_is_evaluated_and_left_as_it_was(name):
 def test_the_table_and_the_default_report(folder):
     stock(SITE)
     output = run(SITE, "--precision", "0.8")
-    for words in ("Random forest", "Recall at 80%", "For 80% precision", "Volcano", "0 labels"):
+    for words in ("Random forest", "Recall at 80%", "themselves, 80% of the time", "Volcano", "0 labels"):
         assert words in output
     assert (folder / "tagger-evaluation.html").read_text(encoding="utf-8").count("<svg") == 5
 
@@ -109,7 +109,8 @@ def test_max_tags_and_each_tags_settings_count(configure):
     host = HOSTS["projects"]
     stock(host, 160, TOPICS)
     history = split_by_time(host.source)
-    predicted = replay(history, fit_on(history, history.cut))
+    assert (replay(history, fit_on(history, history.cut)).levels == APPLIED).sum() == len(history.test_keys)
+    predicted = replay(history, fit_on(history, 10))  # too few to show that the site gives one tag
     assert (predicted.levels > 0).sum() > (predicted.levels == APPLIED).sum() == 3 * len(history.test_keys)
 
     tagger.configure_tag(host.tag("Bitcoin"), mode="off")

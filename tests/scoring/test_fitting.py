@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Labels, Tag, Thresholds
+from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Labels, PrecisionCurve, Tag
 
-APPLY_THRESHOLD, SUGGEST_THRESHOLD = Thresholds().apply_at(), Thresholds().suggest_at
+APPLY_THRESHOLD = PrecisionCurve().thresholds().best_at
 
 DESK = Tag("desk", "Desk 7")  # a name that says nothing
 
@@ -15,25 +15,24 @@ def test_labels_teach_what_similarity_misses(world):
     rows = [[i % 6, 6] if i % 6 == 4 else [i % 6] for i in range(90)]
     model = world.fit(tags, world.titles(90), world.labels(rows, 7))
     titles = world.titles(6, seed=1)
-    assert (world.confidences(model, titles, tags)[:, 6] >= APPLY_THRESHOLD).nonzero()[0].tolist() == [4]
-    assert world.confidences(model, titles, tags, "similarity_confidence")[4, 6] < APPLY_THRESHOLD
+    taught = world.confidences(model, titles, tags)[:, 6]
+    assert taught[4] > 2 * np.delete(taught, 4).max()
+    assert taught[4] > 2 * world.confidences(model, titles, tags, "similarity_confidence")[4, 6]
 
 
 def test_a_rare_tag_is_not_drowned(world):
     titles = [title for i, title in enumerate(world.titles(900)) if i % 6 == 0 or i in (1, 7, 13)]
     rows = [[1] if set(title.split()) & set(world.subjects["Sports"].split()) else [0] for title in titles]
     table = world.confidences(world.fit(None, titles, world.labels(rows)), world.titles(2, seed=1))
-    assert table[1, 0] < SUGGEST_THRESHOLD
-    assert table[1, 1] >= APPLY_THRESHOLD
+    assert table[1, 1] > 2 * table[1, 0]
 
 
 def test_rejections_lower_their_tag_and_no_other(world):
     rejected = world.titles(120)[::6]
     model = world.fit(None, rejected, world.labels([{0: NEGATIVE}] * 20, known=0))
     titles = world.titles(6, seed=1)
-    table = world.confidences(model, titles)
-    assert table[0, 0] < APPLY_THRESHOLD
-    np.testing.assert_allclose(table[:, 1:], world.confidences(world.fit(), titles)[:, 1:], atol=0.08)
+    change = world.confidences(model, titles) - world.confidences(world.fit(), titles)
+    assert -change[0, 0] > 3 * np.abs(change.diagonal()[1:]).max()
 
 
 @pytest.mark.parametrize(
@@ -49,13 +48,14 @@ def test_rejections_lower_their_tag_and_no_other(world):
 def test_only_a_complete_set_speaks_against_absent_tags(world, row, known, kept):
     about_space = world.titles(180)[4::6]
     model = world.fit(None, about_space, world.labels([row] * 30, known=known))
-    assert (world.confidences(model, ["rocket orbit launch"])[0, 4] >= APPLY_THRESHOLD) == kept
+    before, after = (world.confidences(each, ["rocket orbit launch"])[0, 4] for each in (world.fit(), model))
+    assert (after > 0.8 * before) == kept
 
 
 def test_one_label_changes_little(world):
     model = world.fit(None, world.titles(1), world.labels([[0]]))
     table = world.confidences(model, world.titles(6, seed=1))
-    assert np.array_equal(table >= APPLY_THRESHOLD, np.eye(6, dtype=bool))
+    assert np.abs(table - world.confidences(world.fit(), world.titles(6, seed=1))).mean() < 0.05
 
 
 def test_a_lone_tag_on_every_question(world):

@@ -6,7 +6,7 @@ from tagger.ml.scoring import IGNORED, NEGATIVE, POSITIVE, Scores, held_out_loss
 
 def scores(*rows):
     confidence = np.array(rows, np.float32)
-    return Scores(np.tile(np.arange(confidence.shape[1]), (len(rows), 1)), *[confidence] * 5)
+    return Scores(np.tile(np.arange(confidence.shape[1]), (len(rows), 1)), *[confidence] * 8)
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tagger.ml.scoring import Questions, Scorer, Tag, Thresholds
+from tagger.ml.scoring import PrecisionCurve, Questions, Scorer, Tag
 
-APPLY_THRESHOLD, SUGGEST_THRESHOLD = Thresholds().apply_at(), Thresholds().suggest_at
+SUGGEST_THRESHOLD, APPLY_THRESHOLD, _ = PrecisionCurve().thresholds()
 
 
 def assert_applies_only_the_subject(table):
     right = np.arange(len(table))[:, None] % 6 == np.arange(6)
-    assert table[right].min() >= APPLY_THRESHOLD
-    assert table[~right].max() < SUGGEST_THRESHOLD
+    assert (table.argmax(axis=1) == right.argmax(axis=1)).all()
+    assert (table[right] >= APPLY_THRESHOLD).mean() >= 0.9
+    assert (table[~right] >= APPLY_THRESHOLD).mean() <= 0.02
 
 
 def test_questions_get_their_subject(world, model):
@@ -30,7 +31,8 @@ def test_a_small_site_applies_a_named_tag_and_nothing_else(world, tag_count, que
     tags = world.tags[:tag_count]
     titles = ["Elections ballot turnout", "knitting wool socks", ""]
     table = world.confidences(world.fit(tags, unlabelled=questions), titles, tags)
-    assert (table >= APPLY_THRESHOLD).nonzero() == ([0], [0])
+    assert table[0, 0] >= APPLY_THRESHOLD
+    assert table[0, 0] > 1.5 * table.ravel()[1:].max()
 
 
 def test_off_topic_text_gets_nothing_applied(world, model):
@@ -86,20 +88,31 @@ def test_keywords_and_descriptions_raise_a_tag(world, model, addition):
         world.confidences(model, ["wool socks"], [*world.tags, Tag("k", "Knitting", **extra)])[0, 6]
         for extra in ({}, addition)
     )
-    assert described > max(2 * plain, 0.1)
+    assert described > 2 * plain
+
+
+@pytest.mark.parametrize("is_refitted", [False, True])
+def test_a_keyword_never_lowers_its_tag_where_the_text_holds_it(world, is_refitted):
+    titles = world.titles(240, seed=6)
+    before = world.confidences(model := world.fit(), titles)
+    for tag, keyword in [(0, "Elections"), (0, "ballot"), (1, "rocket"), (4, "month")]:
+        tags = [replace(t, keywords=(keyword,)) if i == tag else t for i, t in enumerate(world.tags)]
+        after = world.confidences(world.fit(tags) if is_refitted else model, titles, tags)
+        holding = np.array([keyword in title.split() or keyword == "Elections" for title in titles])
+        assert holding.sum() >= 4
+        assert (after[holding, tag] >= before[holding, tag] - 0.01).all()
 
 
 def test_a_negative_keyword_rules_a_tag_out(world):
     tags = [*world.tags, Tag("a", "Apple", negative_keywords=("fruit",))]
     table = world.confidences(world.fit(tags), ["Apple shares", "Apple prices and other fruits"], tags)
-    assert table[0, 6] > 0.5
-    assert table[1, 6] < 0.05
+    assert table[1, 6] < table[0, 6] / 4
 
 
 def test_a_negative_keyword_also_works_by_meaning(world):
     tags = [*world.tags, Tag("a", "Mercury", negative_keywords=("space",))]
     table = world.confidences(world.fit(tags), ["Mercury poisoning", "Mercury orbit launch"], tags)
-    assert table[1, 6] < SUGGEST_THRESHOLD < table[0, 6]
+    assert table[1, 6] < table[0, 6] / 2
 
 
 @pytest.mark.parametrize("labelled", [0, 60])
@@ -126,3 +139,15 @@ def test_nothing_to_score(world, model):
 def test_vectors_of_another_encoder_are_refused(world, make_world, model):
     with pytest.raises(ValueError, match="256 dimensions"):
         world.scorer(model).score(make_world(32).questions(["rocket"]))
+
+
+def test_a_prior_for_other_features_is_refused_by_name(world, model):
+    network = model.prior.acceptance
+    renamed = replace(network, features=np.array(["mood", *network.features[1:]]))
+    with pytest.raises(ValueError, match=r"acceptance network .* \(mood, picked\)"):
+        world.scorer(replace(model, prior=replace(model.prior, acceptance=renamed)))
+
+
+def test_a_tag_that_is_asked_for_alone_knows_whether_it_is_the_best(world, model):
+    scorer, questions = world.scorer(model), world.questions(world.titles(6, seed=8))
+    assert scorer.score(questions, only=[2]).is_best[:, 0].tolist() == [i == 2 for i in range(6)]

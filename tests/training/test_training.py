@@ -9,7 +9,8 @@ from tagger.models import EncoderRecord, ModelVersion, QuestionVector
 from tagger.queue import jobs
 from tagger.testing import settle
 from tagger.training import versions
-from tagger.training.trainer import Trainer, training_due
+from tagger.training.fitting import Trainer
+from tagger.training.schedule import training_due
 from tagger.worker.status import status_of
 
 # Nothing in these words resembles their tag's name.

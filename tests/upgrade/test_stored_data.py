@@ -51,7 +51,7 @@ def test_a_database_of_the_first_release_migrates_and_works(upgraded):
     )
     assert TagProfile.objects.values_list("mode", "suggest_threshold").get(name="Vaccine") == (
         "suggest",
-        0.25,
+        0.35,  # as many tags reach this as reached 0.25
     )
 
     # Tagging goes on before any training, and the queued save is not lost.

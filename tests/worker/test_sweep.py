@@ -31,7 +31,7 @@ def come_to_rest(read, sweeps=12):
 def test_an_idle_site_is_not_read_and_silent_changes_are_still_found(host, configure, read, monkeypatch):
     configure(SCAN_PER_SWEEP=2)
     monkeypatch.setattr(sweep, "_recently_modified", lambda source, state: [])
-    monkeypatch.setattr(sweep, "PASSES_A_HOOK_IS_TRUSTED", 1_000)
+    monkeypatch.setattr(sweep, "REREAD_EVERY_PASSES", 1_000)
     asked = [host.ask("Bitcoin") for _ in range(5)]
     come_to_rest(read)
     for _ in range(3):

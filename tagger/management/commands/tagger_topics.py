@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from tagger.ledger.rules import LINKED, PEOPLES
+from tagger.ledger.rules import HUMAN_STATES, LINKED
 from tagger.ledger.visibility import Viewer
 from tagger.management.base import printable, whole_number
 from tagger.management.vocabulary import VocabularyCommand, public_ids
@@ -37,7 +37,7 @@ class Command(VocabularyCommand):
             raise CommandError(f"--count must be from 1 to {MAX_TOPICS}.")
         viewer = Viewer(source)
         dataset.catch_up(source)
-        is_tagged = viewer.assignments().filter(state__in=PEOPLES & LINKED).exists()
+        is_tagged = viewer.assignments().filter(state__in=HUMAN_STATES & LINKED).exists()
         everything = options["all"] or (count is not None and not is_tagged)
         search = {"count": count if everything else None, "method": options["method"]}
         if options["queue"]:

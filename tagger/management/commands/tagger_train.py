@@ -10,7 +10,8 @@ from tagger.models import ModelVersion
 from tagger.runs import lifecycle
 from tagger.sources import Source, get_source
 from tagger.training import versions
-from tagger.training.trainer import is_pinned, train
+from tagger.training.schedule import is_pinned
+from tagger.training.trainer import train
 
 
 class Command(SourceCommand):

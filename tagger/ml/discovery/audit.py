@@ -35,7 +35,7 @@ def predict_unseen(
     language: str,
     tick: Callable[[int], object] = lambda count: None,
 ) -> sparse.csr_matrix:
-    """Questions by tags: the confidences of each question's own tags, and of the likeliest that it lacks.
+    """Questions by tags: the chance that people pick each question's own tags, and the likeliest others.
 
     A pair that no person has judged, such as a tag that is newer than the question's set, is left out.
     """
@@ -46,11 +46,11 @@ def predict_unseen(
         model = scoring.fit(tags, tag_vectors, questions[seen], labels[seen], questions[unseen], language)
         scorer = scoring.Scorer(model, tags, tag_vectors)
         scores = scorer.score(questions[unseen])
-        cells.append((scores.confidence.ravel(), unseen.repeat(scores.tags.shape[1]), scores.tags.ravel()))
+        cells.append((scores.pick_chance.ravel(), unseen.repeat(scores.tags.shape[1]), scores.tags.ravel()))
         rows, columns = (labels.marks[unseen] == scoring.POSITIVE).nonzero()
         # A tag that missed the shortlist is at most as likely as the last one on it.
         missed = (scores.tags[rows] != columns[:, None]).all(axis=1)
-        cells.append((scores.confidence[rows[missed], -1], unseen[rows[missed]], columns[missed]))
+        cells.append((scores.pick_chance[rows[missed]].min(axis=1), unseen[rows[missed]], columns[missed]))
         tick(len(unseen))
     confidence, rows, columns = map(np.concatenate, zip(*cells, strict=True))
     known = labels.look_up(rows, columns)[0]

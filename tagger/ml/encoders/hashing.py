@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagger.ml.encoders.base import Encoded, Encoder, Vectors, unit
 
@@ -26,6 +28,10 @@ class HashingEncoder(Encoder):
         vectors = np.zeros((len(texts), self.dimensions), dtype=np.float32)
         for vector, text in zip(vectors, texts, strict=True):
             for word in set(re.findall(r"\w+", text.lower())) - _FILLER or {text}:
-                seed = zlib.crc32(word.removesuffix("s").encode())
-                vector += np.random.default_rng(seed).standard_normal(self.dimensions)
+                vector += _direction(word.removesuffix("s"), self.dimensions)
         return unit(vectors)
+
+
+@lru_cache(maxsize=5_000)
+def _direction(word: str, dimensions: int) -> NDArray[np.float64]:
+    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimensions)

@@ -73,13 +73,16 @@ def roc(results: Results) -> Chart:
 
 def calibration(results: Results) -> Chart:
     error, points = results.calibration.error, [(b.confidence, b.precision) for b in results.calibration.bins]
-    gap = "" if error is None else f" From 20% up, confidences are {100 * error:.1f} points off on average."
+    gap = (
+        "" if error is None else f" From 20% up, it is {100 * error:.1f} points from the diagonal on average."
+    )
     return Chart(
-        "Can the confidences be trusted?",
-        f"On the diagonal, tags with 80% confidence are right 80% of the time.{gap}",
+        "How often did people choose the tag?",
+        "A confidence is the chance that a moderator accepts a tag. Authors leave out tags that fit, "
+        f"so the line usually runs below the diagonal.{gap}",
         Axis("Confidence"),
-        Axis("Share that is right"),
-        [Line("Tagger", points, "c0", dots=True), Line("Perfect", [(0, 0), (1, 1)], "guide")],
+        Axis("Share that people chose"),
+        [Line("Tagger", points, "c0", dots=True), Line("Diagonal", [(0, 0), (1, 1)], "guide")],
     )
 
 

@@ -63,9 +63,9 @@ def advice(results: Results) -> str:
         return f"No threshold reached {_target(results)} precision on {FEWEST_FOR_ADVICE} or more tags."
     applied = results.advice.applied
     return (
-        f'For {_target(results)} precision, set TAGGER["APPLY_THRESHOLD"] = {results.advice.threshold:g}. '
-        f"That tags {percent(applied.coverage)} of questions, with {percent(applied.precision)} right "
-        f"({interval(applied)})."
+        f"If you want only tags that people would choose themselves, {_target(results)} of the time, set "
+        f'TAGGER["APPLY_THRESHOLD"] = {results.advice.threshold:g}. That tags {percent(applied.coverage)} of '
+        f"questions, with {percent(applied.precision)} chosen ({interval(applied)})."
     )
 
 
@@ -73,7 +73,7 @@ def comparison(advisor: AdvisorComparison) -> list[list[str]]:
     """A table, with its headings first."""
     trials = {"Tagger alone": advisor.alone, f"With {advisor.name}": advisor.advised}
     return [
-        [f"On {advisor.questions:,} questions", "F1", "P@1", "Applied tags right", "Questions tagged"],
+        [f"On {advisor.questions:,} questions", "F1", "P@1", "Applied tags chosen", "Questions tagged"],
         *(
             [
                 name,
@@ -108,7 +108,7 @@ def caveats(setup: Setup) -> list[str]:
     if setup.partial < setup.test:
         notes.append(
             "A fitting tag that people left out of a question’s tags counts as wrong, "
-            "so true precision may be higher."
+            "so moderators would accept more than this precision says, and confidences read as too high."
         )
     if setup.tags > LISTED:
         notes.append(

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from tagger.ml.scoring.arrays import Array, Sparse, logit
-from tagger.ml.scoring.calibration import Thresholds
+from tagger.ml.scoring.arrays import Array, Sparse, logit, pick_sparse
 from tagger.ml.scoring.hyperparameters import SETTINGS
 
 
@@ -34,9 +33,9 @@ class Answers:
         return Answers(self.chances[rows], self.known_tags[rows])
 
     def look_up(self, tags: Array) -> Array:
-        """For an array of (questions, candidates), 0 where a tag was not listed."""
-        rows = np.repeat(np.arange(len(self)), tags.shape[1])
-        return np.asarray(self.chances[rows, tags.ravel()]).reshape(tags.shape)
+        """For an array of (questions, candidates), 0 where a tag was not listed, or is -1."""
+        chances: Array = pick_sparse(self.chances, np.maximum(tags, 0)) * (tags >= 0)
+        return chances
 
     def inputs(self, tags: Array, logits: Array) -> Array:
         """What `Trust.weights` weigh: (inputs, questions, candidates). `logits` are the scorer's own."""
@@ -58,8 +57,6 @@ class Trust:
     #: 0 ignores the answers, and 1 suits a large model.
     level: float = SETTINGS.unmeasured_trust
     weights: Array = field(default_factory=lambda: usual_weights(SETTINGS.unmeasured_trust))
-    #: For the questions that have an answer.
-    thresholds: Thresholds = field(default_factory=lambda: Thresholds(suggest_at=SETTINGS.answered_suggest))
     #: The F1 of its likely tags against people's, on `checked` questions that both have judged.
     agreement: float = 0.0
     checked: int = 0

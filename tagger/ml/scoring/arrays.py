@@ -66,6 +66,13 @@ def pick(values: Array, columns: Array) -> Array:
     return picked
 
 
+def pick_sparse(values: Sparse, columns: Array) -> Array:
+    if not values.nnz or not columns.size:
+        return np.zeros(columns.shape, values.dtype)
+    rows = np.repeat(np.arange(len(columns)), columns.shape[1])
+    return np.asarray(values[rows, columns.ravel()]).reshape(columns.shape)
+
+
 def pair_dots(rows: Array, vectors: Array, columns: Array) -> Array:
     """`rows[i] . vectors[columns[i, j]]`. Multiplying everything is faster until most of it is unwanted."""
     if len(vectors) <= 30 * columns.shape[1]:

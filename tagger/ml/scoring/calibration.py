@@ -1,16 +1,13 @@
-"""Suit the prior's log-odds to one site, and find the thresholds that give it a precision."""
+"""Suit the prior's log-odds to one site: to how its authors pick tags, and to what its moderators accept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from tagger.ml.scoring.arrays import Array, sigmoid
 from tagger.ml.scoring.hyperparameters import SETTINGS
-
-DEFAULT_PRECISION = 0.85
-_GRID = np.arange(round(100 * SETTINGS.least_apply), 100) / 100
 
 
 class HeldOut(NamedTuple):
@@ -21,6 +18,10 @@ class HeldOut(NamedTuple):
     inputs: Array
     right: Array
     weights: Array
+
+    @classmethod
+    def join(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
 def fit_calibration(pairs: HeldOut, strengths: Sequence[float], steps: int = 10) -> Array:
@@ -39,32 +40,32 @@ def fit_calibration(pairs: HeldOut, strengths: Sequence[float], steps: int = 10)
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    #: A cautious estimate of the precision at each threshold of the grid. Empty until tags are checked.
-    precisions: Array = field(default_factory=lambda: np.zeros(0))
-    suggest_at: float = SETTINGS.first_suggest
+class Strictness:
+    """How a site's moderators differ from the usual ones, in log-odds."""
+
+    #: For each of `strictness_inputs`.
+    weights: Array
+    #: For each of the model's tags, and a last 0 for tags that came later.
+    by_tag: Array
 
     @classmethod
-    def estimate(cls, usual: Array, checked: Array, right: Array, weights: Array) -> "Thresholds":
-        """`usual` has confidences on the site's questions, and `checked` those of held-out pairs.
-
-        What confidences claim counts as a few checks, so that real ones outweigh it as they arrive.
-        """
-        reached, judged = usual[usual >= _GRID[0]] >= _GRID[:, None], (checked >= _GRID[:, None]) * weights
-        claimed = (reached @ usual[usual >= _GRID[0]] + (_GRID + 1) / 2) / (reached.sum(axis=1) + 1)
-        count = judged.sum(axis=1) + SETTINGS.claim_weight
-        precision = (judged @ right + SETTINGS.claim_weight * claimed) / count
-        margin = SETTINGS.caution * np.sqrt(precision * (1 - precision) / count)
-        best_first = -np.sort(-usual)
-        f1 = (2 * np.cumsum(best_first) / (np.arange(1, len(usual) + 1) + usual.sum())).max(initial=0)
-        precisions = (
-            (precision - margin).round(3) if judged[0].sum() >= SETTINGS.fewest_checks else np.zeros(0)
+    def usual(cls, tag_count: int) -> "Strictness":
+        return cls(
+            np.zeros(len(SETTINGS.strictness_strengths), np.float32), np.zeros(tag_count + 1, np.float32)
         )
-        return cls(precisions, round(float(np.clip(f1 / 2, *SETTINGS.suggest_range)), 2))
 
-    def apply_at(self, precision: float = DEFAULT_PRECISION) -> float:
-        """The lowest threshold that holds `precision`. From `precision` on, each tag claims as much."""
-        if not len(self.precisions):
-            first = SETTINGS.first_apply + 2.5 * (precision - DEFAULT_PRECISION)
-            return round(min(max(first, SETTINGS.least_apply), precision), 2)
-        return float(_GRID[self.precisions >= precision].min(initial=precision))
+    @classmethod
+    def fit(cls, verdicts: HeldOut, tags: Array, tag_count: int) -> "Strictness":
+        """`tags` has the tag of each verdict."""
+        weights = fit_calibration(verdicts, SETTINGS.strictness_strengths)
+        chances = sigmoid(verdicts.logits + weights @ verdicts.inputs)
+        surplus, variance = (
+            np.bincount(tags, verdicts.weights * each, tag_count + 1)
+            for each in (verdicts.right - chances, chances * (1 - chances))
+        )
+        return cls(weights, (surplus / (variance + SETTINGS.tag_strength)).astype(np.float32))
+
+
+def strictness_inputs(accepted: Array, picked: Array) -> Array:
+    """A weight of 1 on the last gives a site that accepts only what its authors would pick."""
+    return np.stack([np.ones_like(accepted), accepted - 1, picked - accepted])

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from tagger.ml.scoring import tags as wording
 from tagger.ml.scoring.arrays import Array, rounded, spaced, unit
 from tagger.ml.scoring.data import Questions
+from tagger.ml.scoring.general_knowledge import GeneralKnowledge
 from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.terms import Terms
 
@@ -20,10 +22,14 @@ class CorpusStats:
     #: Centred questions. With them a new tag is placed without a new fit.
     sample: Array
     sample_terms: Terms
+    knowledge: GeneralKnowledge
 
     @classmethod
-    def of(cls, sample: Questions, tags: Array, references: Array, language: str) -> "CorpusStats":
-        origin = references.mean(axis=0)
+    def of(
+        cls, sample: Questions, tags: Array, tag_vectors: wording.TagVectors, language: str
+    ) -> "CorpusStats":
+        references = map(wording.name_phrases, wording.REFERENCE_TAGS)
+        origin = wording.mean_vectors(references, tag_vectors, sample.vectors.shape[1]).mean(axis=0)
         encoder_range = max(float(1 - origin @ origin), 1e-4)
         # The origin counts as a few more, so that one tag or one question is not centred away to nothing.
         extra = SETTINGS.sample_prior / 4
@@ -31,7 +37,14 @@ class CorpusStats:
         tag_mean = (tags.sum(axis=0) + origin) / (len(tags) + 1)
         centred = rounded(unit(sample.vectors - question_mean))
         return cls(
-            language, origin, encoder_range, question_mean, tag_mean, centred, Terms.unpack(sample.terms)
+            language=language,
+            origin=origin,
+            encoder_range=encoder_range,
+            question_mean=question_mean,
+            tag_mean=tag_mean,
+            sample=centred,
+            sample_terms=Terms.unpack(sample.terms),
+            knowledge=GeneralKnowledge.of(tag_vectors, origin),
         )
 
     @property

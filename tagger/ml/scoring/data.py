@@ -60,6 +60,8 @@ class Labels:
     known_tags: Array
     #: True for a set whose author left the confident tags to the tagger, so that it can't show them wrong.
     left_to_tagger: Array | None = None
+    #: For the marks that are moderators' verdicts on single tags: how far each shows what the site accepts.
+    verdicts: Sparse = None
 
     def __post_init__(self) -> None:
         if self.marks.shape[0] != len(self.known_tags):
@@ -68,21 +70,22 @@ class Labels:
             )
         object.__setattr__(self, "marks", sparse.csr_matrix(self.marks))
         object.__setattr__(self, "known_tags", np.asarray(self.known_tags, np.int64))
+        if self.verdicts is None:
+            object.__setattr__(self, "verdicts", sparse.csr_matrix(self.marks.shape, dtype=np.float32))
 
     def __len__(self) -> int:
         return len(self.known_tags)
 
     def __getitem__(self, rows: slice | Array) -> "Labels":
         left = None if self.left_to_tagger is None else self.left_to_tagger[rows]
-        return Labels(self.marks[rows], self.known_tags[rows], left)
+        return Labels(self.marks[rows], self.known_tags[rows], left, self.verdicts[rows])
 
     @property
-    def is_partial(self) -> Array:
-        """The questions on which people chose which tags to judge."""
-        partial: Array = (self.known_tags == 0) | (
-            False if self.left_to_tagger is None else self.left_to_tagger
-        )
-        return partial
+    def is_authors_set(self) -> Array:
+        """The questions whose marks are all that an author would pick, and no more."""
+        is_whole = (self.known_tags > 0) & (True if self.left_to_tagger is None else ~self.left_to_tagger)
+        is_authors: Array = is_whole & (self.verdicts.getnnz(axis=1) == 0)
+        return is_authors
 
     @classmethod
     def empty(cls, tag_count: int) -> "Labels":
@@ -118,8 +121,11 @@ class Scores:
     """Arrays of shape (questions, shortlist), each row with its most confident tag first."""
 
     tags: Array  # indexes into the scorer's tags
-    confidence: Array
+    confidence: Array  # the chance that a moderator would accept the tag
+    pick_chance: Array  # the chance that an author would pick it, which is lower
     similarity_confidence: Array  # the confidence without the supervised model
     cosine: Array
     word_share: Array  # how much of the name is in the text
     neighbour_vote: Array  # the weighted share of the nearest labelled questions that have the tag
+    is_best: Array  # no other tag is surer, also among those that were not asked for
+    is_evident: Array  # the title plainly names it, or a part of it

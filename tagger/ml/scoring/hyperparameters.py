@@ -27,6 +27,13 @@ class Hyperparameters:
     text_bonus: float = 0.75
     keyword_bonus: float = 0.75
 
+    # Broad subjects. Cosines are of directions from the everyday subjects' mean.
+    #: The cosines between which a tag's name comes to be a subject's.
+    names_a_subject: tuple[float, float] = (0.65, 0.85)
+    subject_sharpness: float = 25.0
+    no_subject: float = 0.05
+    subject_bonus: float = 3.0
+
     # The shortlist
     shortlist: int = 20
     #: More candidates, from the labels.
@@ -57,18 +64,29 @@ class Hyperparameters:
     level_strength: float = 4.0
     weight_strength: float = 60.0
 
-    # Thresholds
-    #: The confidences' own claim to precision counts as this many checked tags.
-    claim_weight: float = 30.0
-    fewest_checks: float = 3.0
-    #: Standard errors by which the estimated precision must exceed the aim.
-    caution: float = 0.2
-    least_apply: float = 0.65
-    #: The apply threshold before any tag has been checked, for the default aim.
-    first_apply: float = 0.65
-    #: The suggest threshold is half of the site's expected F1, which maximises F1, within this range.
-    suggest_range: tuple[float, float] = (0.2, 0.35)
-    first_suggest: float = 0.25
+    #: The same for `strictness_inputs`, and for each tag's own level, against moderators' verdicts.
+    strictness_strengths: tuple[float, ...] = (20.0, 60.0, 4.0)
+    tag_strength: float = 3.0
+    #: A verdict on a tag with less confidence than this was not asked for, and does not count there.
+    least_checked: float = 0.25
+
+    #: The size of a vocabulary that counts as half a small one.
+    few_tags: int = 15
+
+    # Thresholds. Gaps and allowances are in log-odds.
+    suggest_at: float = 0.35
+    #: How far the threshold for a question's best tag is below the aim at most, and the others' above that.
+    most_below_precision: float = 1.735
+    further_gap: float = 1.4
+    #: For `thresholds.allowance`.
+    allowance: float = 0.85
+    checks_that_halve: float = 70.0
+    too_few_tags: float = 9.0
+    few_tags_caution: float = 1.2
+    #: An applied tag stays until its confidence is this far below the threshold, or below a rival's.
+    hold_margin: float = 0.1
+    #: A site gives one tag where this share of its authors' sets, `sample_prior` or more, have exactly one.
+    single_share: float = 0.95
 
     # The advisor
     #: An answer keeps its likeliest tags, and no probability counts as surer than this.
@@ -84,6 +102,8 @@ class Hyperparameters:
     answer_strength: float = 30.0
     #: The likeness to the scorer's guesses between which answers go from random to plausible.
     plausible: tuple[float, float] = (0.1, 0.25)
+    #: An answer backs a tag where it adds this much to its log-odds.
+    backing: float = 1.0
     least_trust: float = 0.1
     trust_that_teaches: float = 0.5
     #: As a label, against a person's. A tag from `unsure_answer` to a half teaches nothing.
@@ -91,20 +111,31 @@ class Hyperparameters:
     unsure_answer: float = 0.2
     #: The level and slope of the calibration of a model that only the advisor has taught.
     taught_calibration: tuple[float, float] = (-0.28, -0.2)
-    #: The suggest threshold for a question with an answer.
-    answered_suggest: float = 0.3
 
     # Rules
+    #: A tag that the title names, or that has this share of the question's subject, is evident from this
+    #: chance of a pick without labels. By that chance, such a tag also has a least confidence.
+    subject_from: float = 0.6
+    evident_from: float = 0.45
+    evident_floor: tuple[tuple[float, ...], tuple[float, ...]] = ((0.25, 0.45, 1.0), (0.0, 0.6, 0.68))
+    #: Below this chance, a text of this few words may use the name in another sense.
+    other_sense_below: float = 0.4
+    short_text: int = 15
+    #: The floor sinks as people reject the tag where it is named, against this many imagined acceptances.
+    named_prior: float = 4.0
     #: The log-odds that a negative keyword takes off, and the cosines between which its meaning does too.
     exclusion_penalty: float = 6.0
     other_sense: tuple[float, float] = (0.16, 0.26)
-    #: About the most confidence for a tag such as "Featured", until it has examples, and for any tag on a
-    #: question that is far from every name.
-    doubted_confidence: float = 0.4
+    #: About the most confidence for a tag that a rule doubts, by its plain match.
+    doubted_confidence: tuple[tuple[float, float], tuple[float, float]] = ((0.1, 0.25), (0.2, 0.4))
+    #: Stands for the usual plain match on a site with few questions.
+    least_usual_match: float = 0.35
     #: The shares of the usual match at which that doubt is full, and gone.
     far_from_names: tuple[float, float] = (0.55, 0.8)
     #: The cosines to a labelled question between which it lifts.
     near_an_example: tuple[float, float] = (0.3, 0.45)
+    #: By `GeneralKnowledge.person`, the scores between which a question comes to be about a person.
+    about_a_person: tuple[float, float] = (-0.3, -0.2)
 
 
 SETTINGS = Hyperparameters()

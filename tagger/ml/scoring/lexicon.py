@@ -1,6 +1,6 @@
 """Finds the words of tags' names and keywords in questions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.arrays import Array, Sparse
-from tagger.ml.scoring.terms import Terms, term
+from tagger.ml.scoring.terms import Terms, in_name_term, pair_terms, term
 from tagger.ml.text.words import split
 
 #: A share from which a wording counts as found whole.
@@ -26,6 +26,17 @@ def wording_terms(wording: str, language: str, mind_case: bool = True) -> list[i
     words = split(wording)
     words = [word for word in words if word.lower() not in _CONNECTIVES] or words
     return list({term(w, language, exact=mind_case and not _VOWELS.isdisjoint(w)): None for w in words})
+
+
+def phrase_terms(wording: str, language: str, mind_case: bool = True) -> list[int]:
+    """Also the pairs of its words, so that a title holds them all only where it has them in order."""
+    pairs = pair_terms(np.array([term(word, language) for word in split(wording)], np.uint32))
+    return list({*wording_terms(wording, language, mind_case), *pairs.tolist()})
+
+
+def surname_terms(wording: str, language: str, mind_case: bool = True) -> list[int]:
+    """Its last word, as a part of a person's name."""
+    return [in_name_term(word, language) for word in split(wording)[-1:]]
 
 
 def is_named(packed_terms: bytes, language: str, wording: str) -> bool:
@@ -51,11 +62,17 @@ class Lexicon:
     tag_count: int
 
     @classmethod
-    def build(cls, wordings_by_tag: Sequence[Sequence[str]], language: str, sample: Terms) -> "Lexicon":
+    def build(
+        cls,
+        wordings_by_tag: Sequence[Sequence[str]],
+        language: str,
+        sample: Terms,
+        terms_of: Callable[[str, str, bool], list[int]] = wording_terms,
+    ) -> "Lexicon":
         """Terms that are rare in `sample` weigh more: "Policy" alone says little about "Foreign Policy"."""
         texts = [text for own in wordings_by_tag for text in own]
         mind_case = _minds_case(texts)
-        term_lists = [wording_terms(text, language, mind_case) for text in texts]
+        term_lists = [terms_of(text, language, mind_case) for text in texts]
         terms = np.array([code for codes in term_lists for code in codes], np.uint32)
         wordings = np.repeat(np.arange(len(texts), dtype=np.int32), [len(codes) for codes in term_lists])
         owners = np.repeat(np.arange(len(wordings_by_tag), dtype=np.int32), [len(w) for w in wordings_by_tag])
@@ -80,15 +97,19 @@ class Lexicon:
         title, text, repeats = ((each @ self._index[1]).toarray() for each in found)
         return title, text, repeats
 
-    def hits(self, terms: Terms) -> Array:
+    def hits(self, terms: Terms) -> Sparse:
         """By question and tag: how many of its wordings the text holds whole."""
         if not len(self.terms):
-            return np.zeros((len(terms.sizes), self.tag_count), np.float32)
+            return sparse.csr_matrix((len(terms.sizes), self.tag_count), dtype=np.float32)
         whole = (terms.counts(self._index[0])[1].sign() @ self._index[1] > WHOLE).astype(np.float32)
-        hits: Array = sparse.csr_matrix(
+        return sparse.csr_matrix(
             (whole.data, self.owners[whole.indices], whole.indptr), (whole.shape[0], self.tag_count)
-        ).toarray()
-        return hits
+        )
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of each wording's terms."""
+        return np.bincount(self.wordings, minlength=len(self.owners))
 
     @cached_property
     def _index(self) -> tuple[Array, Sparse]:

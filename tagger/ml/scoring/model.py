@@ -9,14 +9,16 @@ from scipy import sparse
 
 from tagger.ml.scoring.advice import Trust
 from tagger.ml.scoring.arrays import Array
-from tagger.ml.scoring.calibration import Thresholds
+from tagger.ml.scoring.calibration import Strictness
 from tagger.ml.scoring.corpus_stats import CorpusStats
 from tagger.ml.scoring.network import Prior
 from tagger.ml.scoring.self_training import SelfTraining, TagStats
 from tagger.ml.scoring.supervised import SupervisedModel
+from tagger.ml.scoring.thresholds import PrecisionCurve
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 5
+MODEL_VERSION = 6
+CALIBRATION_INPUTS = 6
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,20 @@ class Model:
     self_training: SelfTraining
     tags: TagStats
     prior: Prior
+    strictness: Strictness
     #: How near a usual question's nearest tag is, by `Pairs.match`. Zeros on a site too small to tell.
-    usual_match: Array
-    supervised: SupervisedModel | None
+    usual_match: Array = field(default_factory=lambda: np.zeros(2, np.float32))
+    supervised: SupervisedModel | None = None
     #: How the site weighs `calibration_inputs` differently from the prior.
-    calibration: Array
-    thresholds: Thresholds
+    calibration: Array = field(default_factory=lambda: np.zeros(CALIBRATION_INPUTS, np.float32))
+    precision: PrecisionCurve = field(default_factory=PrecisionCurve)
+    #: Nearly every question that people tagged has exactly one tag.
+    gives_one_tag: bool = False
     trust: Trust = field(default_factory=Trust)
+
+    def most_tags(self, limit: int | None) -> int | None:
+        """How many tags the machine may bring a question to, under the host's `limit`."""
+        return 1 if self.gives_one_tag else limit
 
     def to_arrays(self) -> dict[str, Array]:
         return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))
@@ -67,7 +76,7 @@ def _flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
 def _restore(kind: Any, path: str, arrays: Mapping[str, Array]) -> Any:
     if path in arrays:
         array = arrays[path]
-        if kind in (int, float, str):
+        if kind in (bool, int, float, str):
             return array.item()
         return array.astype(np.float32) if array.dtype == np.float16 else array
     if f"{path}.indptr" in arrays:

@@ -1,4 +1,4 @@
-"""The prior: two small networks, fitted across public sites, that turn evidence into log-odds."""
+"""The prior: three small networks, fitted across public sites, that turn evidence into log-odds."""
 
 import json
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ PRIOR_FILE = Path(__file__).with_name("prior.json")
 class Network:
     """One hidden layer of tanh units, beside a linear term."""
 
+    #: The names of its inputs, in order.
+    features: Array
     #: Inputs are clipped to the range that it was fitted on.
     least: Array
     most: Array
@@ -36,15 +38,14 @@ class Network:
 class Prior:
     similarity: Network
     supervised: Network
+    acceptance: Network
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Prior":
-        return cls(
-            **{
-                name: Network(**{k: np.array(v, np.float32) for k, v in each.items()})
-                for name, each in data.items()
-            }
-        )
+        def network(features: list[str], **numbers: Any) -> Network:
+            return Network(np.array(features), **{k: np.array(v, np.float32) for k, v in numbers.items()})
+
+        return cls(**{name: network(**each) for name, each in data.items()})
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagger.ml.scoring.arrays import Array, spaced, unit
+from tagger.ml.scoring.arrays import Array, pick_sparse, spaced, unit
 from tagger.ml.scoring.data import POSITIVE, Labels, Scores
 
 _FLOOR = 0.002  # the confidence of a tag that missed the shortlist
@@ -10,9 +10,13 @@ _CROWD_SAMPLE = 400
 
 
 def held_out_loss(scores: Scores, labels: Labels) -> float:
-    """Log loss per question over the pairs that people judged. Lower is better."""
+    """Log loss per question over the pairs that people judged. Lower is better.
+
+    A verdict tests the confidence, and an author's set the chance of a pick.
+    """
     known, right = labels.look_up(np.arange(len(labels))[:, None], scores.tags)
-    chances = np.clip(scores.confidence, _FLOOR, 1 - _FLOOR)
+    is_verdict = pick_sparse(labels.verdicts, scores.tags) > 0
+    chances = np.clip(np.where(is_verdict, scores.confidence, scores.pick_chance), _FLOOR, 1 - _FLOOR)
     missed = (labels.marks == POSITIVE).sum() - right.sum()
     loss = -np.log(np.where(right, chances, 1 - chances))[known].sum() - missed * np.log(_FLOOR)
     return float(loss / max(len(labels), 1))

@@ -7,23 +7,22 @@ import numpy as np
 
 from tagger.ml.scoring import features
 from tagger.ml.scoring.advice import Answers
-from tagger.ml.scoring.arrays import Array, blocks, logit, pick, sigmoid, unit
+from tagger.ml.scoring.arrays import Array, blocks, pick
+from tagger.ml.scoring.confidence import chances_of, is_evident, pick_logits
 from tagger.ml.scoring.data import Questions, Scores
 from tagger.ml.scoring.explain import WordWeight, weigh_words
-from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.lexicon import WHOLE
 from tagger.ml.scoring.model import Model
 from tagger.ml.scoring.pairs import Block, Pairs
 from tagger.ml.scoring.self_training import place_tags
 from tagger.ml.scoring.tags import Tag, TagVectors, key_digests, wording_digests
 
-CALIBRATION_INPUTS = 6
-
 
 class Scorer:
     """`tags` may differ from the model's. `tag_vectors` is read only if one is new or edited."""
 
     def __init__(self, model: Model, tags: Sequence[Tag], tag_vectors: TagVectors) -> None:
+        features.check_prior(model.prior)
         self.model, self.tags = model, tags
         places = {key: place for place, key in enumerate(model.keys.tolist())}
         # An edited tag is placed anew, and keeps what labels taught about it.
@@ -35,6 +34,9 @@ class Scorer:
         if len(fresh):
             fresh_tags = [tags[index] for index in fresh.tolist()]
             self._stats += place_tags(model.corpus, fresh_tags, tag_vectors, model.self_training)[0]
+        # For each of the model's tags, its index in `tags`, or -1.
+        self._indexes = np.full(len(model.keys) + 1, -1)
+        self._indexes[self._fitted] = np.arange(len(tags))
         self._unchanged = np.array_equal(self._columns, np.arange(len(model.keys))) and not len(fresh)
 
     def score(
@@ -73,93 +75,21 @@ class Scorer:
             listed = answers and answers.chances
             tags = block.shortlist(self._columns, self._fitted, listed) if given is None else given
             pairs = Pairs(block, self._columns[tags], self._fitted[tags])
-        logits, penalty = calibrated_logits(pairs), _penalty(pairs)
-        chances = sigmoid(np.stack([logits, pairs.similarity]) - penalty)
-        # Some of the excess stays, so that doubted tags keep their order.
-        chances -= 0.9 * _doubt(pairs) * np.maximum(chances - SETTINGS.doubted_confidence, 0)
-        if answers:
-            # The penalty is set aside and put back, so that no answer outweighs a negative keyword.
-            own, plain = (0, slice(None), slice(-tags.shape[1], None)), logit(chances) + penalty
-            change = np.tensordot(self.model.trust.weights, answers.inputs(tags, plain[own]), 1)
-            chances[own] = sigmoid(logit(chances[own]) + change)
+        picked, width = pick_logits(pairs), tags.shape[1]
+        # Each pair's index in `self.tags`. Those before the last `width` are only there as rivals.
+        every = np.hstack([self._indexes[pairs.fitted[:, :-width]], tags])
+        advice = np.tensordot(self.model.trust.weights, answers.inputs(every, picked), 1) if answers else 0
+        chances = chances_of(pairs, picked, advice)
+        competes = np.ones(every.shape, bool)
+        competes[:, :-width] = only is not None and np.isin(every[:, :-width], [-1, *only], invert=True)
         arrays = [
             *chances,
             pairs.cosine,
-            np.where((share := pairs.of(block.anywhere)) > WHOLE, 1, share),
-            pairs.learnt(block.evidence.vote) if block.evidence else np.zeros_like(logits),
+            np.where((share := pairs.gather(block.anywhere)) > WHOLE, 1, share),
+            pairs.gather_supervised(block.evidence.vote) if block.evidence else np.zeros_like(picked),
+            chances[0] >= (chances[0] * competes).max(axis=1, keepdims=True),
+            is_evident(pairs),
         ]
-        wanted = [tags, *(array[:, -tags.shape[1] :] for array in arrays)]
+        wanted = [tags, *(array[:, -width:] for array in arrays)]
         order = np.argsort(-wanted[1], axis=1)
         return [pick(array, order) for array in wanted]
-
-
-def calibrated_logits(pairs: Pairs) -> Array:
-    logits = prior_logits(pairs)
-    calibrated: Array = logits + np.tensordot(pairs.model.calibration, calibration_inputs(pairs, logits), 1)
-    return calibrated
-
-
-def prior_logits(pairs: Pairs) -> Array:
-    prior = pairs.model.prior
-    logits = pairs.similarity = prior.similarity(features.stack(features.SIMILARITY, pairs))
-    if pairs.model.supervised:
-        logits = logits + how_judged(pairs) * prior.supervised(features.stack(features.SUPERVISED, pairs))
-    return logits
-
-
-def how_judged(pairs: Pairs) -> Array:
-    """From 0 toward 1. Labels move a tag only as far as people have judged it.
-
-    Being absent from questions on other subjects says nothing about a tag once its own subject arrives.
-    """
-    if not (learnt := pairs.model.supervised):
-        return np.zeros(pairs.columns.shape)
-    is_named, named_before = (
-        pairs.of(pairs.block.in_title) > WHOLE,
-        learnt.overall.right + learnt.when_named.judged,
-    )
-    tested = np.where(is_named, pairs.learnt(named_before), pairs.learnt(learnt.tested))
-    is_new = np.exp(-tested) * np.interp(sigmoid(pairs.similarity), SETTINGS.likely, (0, 1))
-    share: Array = pairs.learnt(1 - np.exp(-learnt.overall.judged)) * (1 - is_new.astype(np.float32))
-    return share
-
-
-def calibration_inputs(pairs: Pairs, logits: Array) -> Array:
-    block = pairs.block
-    words = pairs.of(block.in_title), pairs.of(block.anywhere)
-    return np.stack([np.ones_like(logits), logits, logits - pairs.similarity, np.maximum(logits, 0), *words])
-
-
-def _penalty(pairs: Pairs) -> Array | float:
-    """The log-odds that negative keywords take away."""
-    stats, block = pairs.stats, pairs.block
-    if not stats.other_senses.size:
-        return 0.0
-    rows, places = np.nonzero(pairs.of_tag(np.bincount(stats.exclusions.owners, minlength=len(stats))))
-    directions = unit(block.vectors - pairs.corpus.origin)
-    cosines = np.einsum("ijk,ik->ij", stats.other_senses[pairs.columns[rows, places]], directions[rows])
-    share: Array = np.minimum(pairs.of(stats.exclusions.hits(block.terms)), 1)
-    share[rows, places] = np.maximum(
-        share[rows, places], np.interp(cosines.max(axis=1), SETTINGS.other_sense, (0, 1))
-    )
-    return SETTINGS.exclusion_penalty * share
-
-
-def _doubt(pairs: Pairs) -> Array:
-    """From 0 to 1, where the tag names no topic, or the question's subject has no tag.
-
-    Labels can't teach the second, since such questions stay unlabelled and the nearest tag wins them all.
-    """
-    block, learnt = pairs.block, pairs.model.supervised
-    is_topicless = pairs.of_tag(pairs.stats.is_topicless)
-    doubt = np.zeros(pairs.columns.shape)
-    if pairs.model.usual_match.min() > 0:
-        best = np.maximum(pairs.match, pairs.match[:, :, : pairs.own].max(axis=2, keepdims=True))
-        doubt = np.interp(
-            (best / pairs.model.usual_match[:, None, None]).mean(axis=0), SETTINGS.far_from_names, (1, 0)
-        )
-        doubt *= 1 - np.minimum(pairs.of(block.anywhere) + pairs.of(block.keywords), 1)
-    if learnt and block.evidence:
-        is_topicless &= pairs.learnt(learnt.overall.right) == 0
-        doubt *= np.interp(block.evidence.nearness, SETTINGS.near_an_example, (1, 0))
-    return np.maximum(doubt, is_topicless).astype(np.float32)

@@ -4,7 +4,7 @@ A name says little about a topic. So each tag's vector is moved, over a few roun
 for which it beats the other tags, as in k-means with the names as anchors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from tagger.ml.scoring import tags as wording
 from tagger.ml.scoring.arrays import Array, Sparse, blocks, rounded, row_dots, unit
 from tagger.ml.scoring.corpus_stats import CorpusStats
 from tagger.ml.scoring.hyperparameters import SETTINGS
-from tagger.ml.scoring.lexicon import WHOLE, Lexicon
+from tagger.ml.scoring.lexicon import WHOLE, Lexicon, phrase_terms, surname_terms, wording_terms
 from tagger.ml.scoring.tags import Tag, TagVectors
+from tagger.ml.text.names import has_namesakes
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,14 @@ class SelfTraining:
 class TagStats:
     """One row a tag."""
 
-    #: Of its name, description and keywords; the same, centred; and that, moved toward its questions.
+    #: Of its name and description; the same, centred; and that, moved toward its questions.
     vectors: Array
     centred: Array
     topics: Array
+    #: The first and the third with its keywords too, or no dimensions if no tag has any. A question gets the
+    #: better of the two scores, and nothing else depends on keywords, so that they never lower a tag.
+    keyword_vectors: Array
+    keyword_topics: Array
     #: What its topic adds to its bare name, which tells the name's sense.
     contexts: Array
     #: Of the sample: how many questions it wins, and how many hold its whole name.
@@ -49,10 +54,17 @@ class TagStats:
     variance: Array
     #: How near it is to what the site's questions share.
     site_fit: Array
-    #: It has nothing but a name, and that names no topic.
+    #: (tags, subjects): how surely its name is that of a broad subject.
+    subjects: Array
     is_topicless: Array
+    #: People's names hold its last word without being the tag.
+    has_namesakes: Array
+    #: Its name's words, its name as a phrase, and its last word in a person's name.
     names: Lexicon
+    phrases: Lexicon
+    surnames: Lexicon
     keywords: Lexicon
+    keyword_phrases: Lexicon
     exclusions: Lexicon
     #: (tags, MAX_NEGATIVE_PHRASES, dimensions), or no dimensions if no tag has a negative keyword.
     other_senses: Array
@@ -64,18 +76,19 @@ class TagStats:
         joined = {}
         for field in fields(self):
             ours, theirs = getattr(self, field.name), getattr(other, field.name)
-            if field.name == "other_senses":
-                width = max(ours.shape[2], theirs.shape[2])
-                ours, theirs = (np.pad(a, ((0, 0), (0, 0), (0, width - a.shape[2]))) for a in (ours, theirs))
+            if field.name in ("other_senses", "keyword_vectors", "keyword_topics"):
+                width = max(ours.shape[-1], theirs.shape[-1])
+                ours, theirs = (
+                    a if a.shape[-1] else np.zeros((*a.shape[:-1], width), a.dtype) for a in (ours, theirs)
+                )
             joined[field.name] = (
                 ours + theirs if isinstance(ours, Lexicon) else np.concatenate([ours, theirs])
             )
         return TagStats(**joined)  # type: ignore[arg-type]
 
 
-def word_bonus(in_title: Array, anywhere: Array, keywords: Array) -> Array:
+def name_bonus(in_title: Array, anywhere: Array) -> Array:
     bonus: Array = SETTINGS.title_bonus * in_title + SETTINGS.text_bonus * anywhere
-    bonus += SETTINGS.keyword_bonus * np.sqrt(keywords)
     return bonus
 
 
@@ -84,26 +97,40 @@ def place_tags(
 ) -> tuple[TagStats, SelfTraining]:
     """The tags compete with each other, or, given the `record` of a fitted set, each alone against that."""
 
-    def lexicon(wordings: list[Sequence[str]]) -> Lexicon:
-        return Lexicon.build(wordings, corpus.language, corpus.sample_terms)
+    def lexicon(
+        wordings: Sequence[Sequence[str]], terms_of: Callable[..., list[int]] = wording_terms
+    ) -> Lexicon:
+        return Lexicon.build(wordings, corpus.language, corpus.sample_terms, terms_of)
 
-    dimensions, sample = len(corpus.origin), corpus.sample
-    vectors = rounded(wording.mean_vectors(map(wording.positive_phrases, tags), tag_vectors, dimensions))
-    bare = wording.mean_vectors(map(wording.name_phrases, tags), tag_vectors, dimensions)
-    centred = unit(vectors - corpus.tag_mean)
-    names, keywords = (
-        lexicon([wording.wordings(t)[:1] for t in tags]),
-        lexicon([wording.wordings(t)[1:] for t in tags]),
+    def vectors_of(phrases: Callable[[Tag], list[str]]) -> Array:
+        return rounded(wording.mean_vectors(map(phrases, tags), tag_vectors, len(corpus.origin)))
+
+    sample, vectors = corpus.sample, vectors_of(wording.own_phrases)
+    centred, plain_name = (unit(v - corpus.tag_mean) for v in (vectors, vectors_of(wording.name_phrases)))
+    own_names, other_names = (
+        [wording.wordings(t)[part] for t in tags] for part in (slice(1), slice(1, None))
     )
-    bonus, anywhere = _find_words(corpus, names, keywords)
+    names, keywords = lexicon(own_names), lexicon(other_names)
+    bonus, anywhere = _find_names(corpus, names)
     covariance = sample.T @ sample / max(len(sample), 1)
     result, record = _compete(corpus, covariance, centred, bonus, record)
 
-    plain_name = unit(bare - corpus.tag_mean)
+    keyword_vectors = keyword_topics = vectors[:, :0]
+    if (has_keywords := np.array([bool(tag.keywords) for tag in tags], bool)).any():
+        keyword_vectors, keyword_topics = vectors_of(wording.keyword_phrases), np.zeros_like(vectors)
+        bonus += SETTINGS.keyword_bonus * keywords.hits(corpus.sample_terms).sqrt()
+        start = unit(keyword_vectors[has_keywords] - corpus.tag_mean)
+        keyword_topics[has_keywords] = _compete(corpus, covariance, start, bonus[:, has_keywords], record)[
+            0
+        ].topics
+
+    bare = vectors_of(lambda tag: wording.name_phrases(tag)[:1])
     stats = TagStats(
         vectors=vectors,
         centred=rounded(centred),
         topics=rounded(result.topics),
+        keyword_vectors=keyword_vectors * has_keywords[:, None],
+        keyword_topics=rounded(keyword_topics),
         contexts=rounded(result.topics - row_dots(result.topics, plain_name)[:, None] * plain_name),
         won=result.won,
         mentions=anywhere.getnnz(axis=0).astype(np.float32),
@@ -111,9 +138,14 @@ def place_tags(
         won_cosines=row_dots(result.sums, centred),
         variance=row_dots(centred @ covariance, centred),
         site_fit=(vectors - corpus.origin) @ (corpus.question_mean - corpus.origin) / corpus.encoder_range,
+        subjects=corpus.knowledge.subjects_named(bare),
         is_topicless=np.array([wording.is_topicless(tag) for tag in tags], bool),
+        has_namesakes=np.array([has_namesakes(name) for (name,) in own_names], bool),
         names=names,
+        phrases=lexicon(own_names, phrase_terms),
+        surnames=lexicon(own_names, surname_terms),
         keywords=keywords,
+        keyword_phrases=lexicon(other_names, phrase_terms),
         exclusions=lexicon([tag.negative_keywords for tag in tags]),
         other_senses=_other_senses(tags, tag_vectors, corpus.origin),
     )
@@ -138,7 +170,8 @@ def _compete(
 
     sample, topics, rounds = corpus.sample, names, SETTINGS.rounds
     record = given or SelfTraining(
-        np.ones(rounds + 1, np.float32), np.ones((rounds, len(sample)), np.float32)
+        np.ones(rounds + 1, np.float32),
+        np.ones((rounds, len(sample)), np.float32),
     )
     for turn in range(rounds):
         if not given:
@@ -149,7 +182,8 @@ def _compete(
             odds = np.exp(np.clip(SETTINGS.sharpness * (scores - SETTINGS.no_tag), -15, 60))
             if not given:
                 record.totals[turn, rows] = odds.sum(axis=1) + 1
-            odds /= record.totals[turn, rows, None] + (odds if given else 0)
+            # One of the fitted tags that is placed again comes out as it did.
+            odds /= np.maximum(record.totals[turn, rows, None], odds)
             sums += odds.T @ sample[rows]
             won += odds.sum(axis=0)
         # A tag that wins few questions hardly moves, or each of them would pull it onto itself.
@@ -159,13 +193,12 @@ def _compete(
     return _Result(topics, sums, won), record
 
 
-def _find_words(corpus: CorpusStats, names: Lexicon, keywords: Lexicon) -> list[Sparse]:
+def _find_names(corpus: CorpusStats, names: Lexicon) -> list[Sparse]:
     """Sample by tags: the word bonus, and where the text holds the whole name."""
     parts = [[sparse.csr_matrix((0, names.tag_count), dtype=np.float32)] * 2]
     for rows in blocks(len(corpus.sample), names.tag_count):
-        terms = corpus.sample_terms[rows]
-        in_title, anywhere, _ = names.shares(terms)
-        found = word_bonus(in_title, anywhere, keywords.hits(terms)), anywhere > WHOLE
+        in_title, anywhere, _ = names.shares(corpus.sample_terms[rows])
+        found = name_bonus(in_title, anywhere), anywhere > WHOLE
         parts.append([sparse.csr_matrix(each, dtype=np.float32) for each in found])
     return [sparse.vstack(column, format="csr") for column in zip(*parts, strict=True)]
 

@@ -30,15 +30,15 @@ class TagRecord:
     #: How many were right by the guesses.
     expected: Array
 
-    def surprise(self) -> Array:
+    def log_odds_ratio(self) -> Array:
         """The log of the odds that the tag was right, over the odds that were expected."""
         right, expected = self.right, self.expected
         wrong, expected_wrong = np.maximum(self.judged - right, 0), np.maximum(self.judged - expected, 0)
         right, expected, wrong, expected_wrong = np.add(
             [right, expected, wrong, expected_wrong], SETTINGS.count_prior
         )
-        surprise: Array = np.log(right / expected * expected_wrong / wrong)
-        return surprise
+        ratio: Array = np.log(right / expected * expected_wrong / wrong)
+        return ratio
 
 
 class Evidence(NamedTuple):
@@ -68,6 +68,8 @@ class SupervisedModel:
     when_named: TagRecord
     #: For each tag, its examples and the likely guesses that people judged.
     tested: Array
+    #: For each tag, about the share of people's decisions that kept it where the text names it.
+    kept_when_named: Array
     label_count: int
     tags_a_question: float
     #: The log of how much more often likely guesses were right than they claimed.
@@ -128,6 +130,8 @@ def learn(
     example_tags = filled[newest].multiply(filled[newest] > 0.05).tocsr()
     example_tags.resize(example_tags.shape[0], tag_count + 1)
     named = labels.where_known(guesses.named)
+    kept, rejected = (named.multiply(labels.marks == mark).T @ weights for mark in (POSITIVE, NEGATIVE))
+    kept += SETTINGS.named_prior
     model = SupervisedModel(
         *_choose_terms(terms, corpus.sample_terms, max(most_terms, SETTINGS.ridge_size)),
         regressed,
@@ -137,6 +141,7 @@ def learn(
         record(labels.count_known(weights)),
         record(named.T @ weights, named),
         np.append((right + (expected > SETTINGS.likely[1])).getnnz(axis=0), 0).astype(np.float32),
+        np.append(kept / (kept + rejected), 1).astype(np.float32),
         count,
         float(filled.sum() / count),
         float(np.log((expected.multiply(right).sum() + 2) / (expected.power(2).sum() + 2))),

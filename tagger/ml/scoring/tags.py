@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagger.ml.scoring import general_knowledge
 from tagger.ml.scoring.arrays import Array, unit
 from tagger.ml.text.stopwords import stop_words
-from tagger.ml.text.words import acronym, split, spoken
+from tagger.ml.text.words import acronym, split, spoken, unmarked
 
 TagVectors = Mapping[str, Array]
 
@@ -24,6 +25,21 @@ _TOPICLESS_WORDS = frozenset(
 # These are topics by themselves, and mean nothing beside one of the above.
 _FILLING_WORDS = frozenset(
     "and day editor editors most of our posts review staff stories the this week".split()
+)
+# What has been done about a question, which its text doesn't say.
+_STATUS_WORDS = frozenset(
+    """abandoned accepted active answered approved awaiting backlog blocked blocker closed completed confirmed
+    critical declined deferred done draft dupe duplicate expired fixed inactive incomplete invalid locked
+    obsolete open outdated pending planned priority progress rejected reopened resolved solved spam stale
+    status triage triaged unanswered unconfirmed unresolved unsolved urgent verified waiting wanted wip
+    wontfix worksforme""".split()
+)
+_STATUS_FILLING = frozenset(
+    "as for help high in info low medium more needs not on response review the".split()
+)
+_STATUS_PHRASES = re.compile(
+    r"(?:status|triage|needs) .+|priority \w+|good first issue|on hold|won'?t fix|off topic"
+    r"|not planned|under review|can(?:'t|not) reproduce"
 )
 _SLUG_JOINT = re.compile(r"(?<=\w\w)[-_](?=\w)")
 
@@ -39,12 +55,13 @@ class Tag:
 
 def phrases(tag: Tag) -> list[str]:
     """The texts whose vectors the scorer needs for `tag`."""
-    return list(dict.fromkeys(positive_phrases(tag) + negative_phrases(tag)))
+    return list(dict.fromkeys(keyword_phrases(tag) + negative_phrases(tag)))
 
 
 def all_phrases(tags: Iterable[Tag]) -> list[str]:
     """Every text whose vector `fit` needs, once each."""
-    return list(dict.fromkeys([*REFERENCE_PHRASES, *(phrase for tag in tags for phrase in phrases(tag))]))
+    own = (phrase for tag in tags for phrase in phrases(tag))
+    return list(dict.fromkeys([*REFERENCE_PHRASES, *general_knowledge.PHRASES, *own]))
 
 
 def name_phrases(tag: Tag) -> list[str]:
@@ -54,15 +71,16 @@ def name_phrases(tag: Tag) -> list[str]:
     return [name, f"A question about {name}"]
 
 
-def positive_phrases(tag: Tag) -> list[str]:
-    """A phrase that is listed twice weighs double."""
+def own_phrases(tag: Tag) -> list[str]:
+    """Of its name and description. A phrase that is listed twice weighs double."""
     texts = name_phrases(tag)
-    name = texts[0]
-    if tag.description:
-        texts += [f"{name}: {tag.description}"] * 2
-    if tag.keywords:
-        texts += [f"{name}: {', '.join(tag.keywords)}"] * 2
-    return texts
+    return texts + [f"{texts[0]}: {tag.description}"] * 2 * bool(tag.description)
+
+
+def keyword_phrases(tag: Tag) -> list[str]:
+    """The same with its keywords."""
+    texts = own_phrases(tag)
+    return texts + [f"{texts[0]}: {unmarked(', '.join(tag.keywords))}"] * 2 * bool(tag.keywords)
 
 
 def wordings(tag: Tag) -> list[str]:
@@ -73,9 +91,17 @@ def wordings(tag: Tag) -> list[str]:
 
 
 def is_topicless(tag: Tag) -> bool:
-    """It has only a name, which says how a question is shown or that it fits nowhere."""
-    words = {word.lower().removesuffix("'s").removesuffix("’s") for word in split(tag.name)} - _FILLING_WORDS
-    return bool(words) and words <= _TOPICLESS_WORDS and not (tag.description or tag.keywords)
+    """Its name says how a question is shown, what became of it, or that it fits nowhere.
+
+    Keywords give any tag a topic. A description gives none to a status.
+    """
+    words = [word.lower().replace("’", "'").removesuffix("'s") for word in split(tag.name)]
+    if tag.keywords or not words:
+        return False
+    status, showing = set(words) - _STATUS_FILLING, set(words) - _FILLING_WORDS
+    if (status and status <= _STATUS_WORDS) or _STATUS_PHRASES.fullmatch(" ".join(words)):
+        return True
+    return bool(showing) and showing <= _TOPICLESS_WORDS and not tag.description
 
 
 def negative_phrases(tag: Tag) -> list[str]:

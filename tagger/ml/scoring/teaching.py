@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.advice import Answers, Trust, usual_weights
-from tagger.ml.scoring.arrays import Array, logit, sigmoid, spaced
-from tagger.ml.scoring.calibration import HeldOut, Thresholds, fit_calibration
+from tagger.ml.scoring.arrays import Array, logit, spaced
+from tagger.ml.scoring.calibration import HeldOut, fit_calibration
 from tagger.ml.scoring.data import IGNORED, POSITIVE, Labels, Questions
-from tagger.ml.scoring.fitting import NEGLIGIBLE, Examples, check_weights, guess, supervise
+from tagger.ml.scoring.fitting import NEGLIGIBLE, Examples, guess, recency, supervise
 from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.model import Model
 from tagger.ml.scoring.scorer import Scorer
@@ -75,13 +75,23 @@ def held_out_answers(
         rest = np.setdiff1d(np.arange(len(people.labels)), np.arange(rows[0], rows[-1] + 1))
         without = replace(model, supervised=people.select(rest).learn(model), trust=ignoring)
         scores = Scorer(without, tags, tag_vectors).score(people.questions[rows], answers=answers)
-        logits, row = logit(scores.confidence), np.broadcast_to(rows[:, None], scores.tags.shape)
+        logits, row = logit(scores.pick_chance), np.broadcast_to(rows[:, None], scores.tags.shape)
         known, right = people.labels.look_up(row, scores.tags)
-        either = np.maximum(scores.confidence, answers.look_up(scores.tags))
+        either = np.maximum(scores.pick_chance, answers.look_up(scores.tags))
         columns = logits, answers.inputs(scores.tags, logits), right, either, row
         parts.append([column[..., known & (either > NEGLIGIBLE)] for column in columns])
     logits, inputs, right, either, row = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-    return HeldOut(logits, inputs, right, check_weights(people.labels, row, either, right)), row
+    return HeldOut(logits, inputs, right, check_weights(people.labels, row, either)), row
+
+
+def check_weights(labels: Labels, row: Array, chances: Array) -> Array:
+    """Where people chose which tags to judge, only verdicts on likely tags show how often those are right."""
+    weights = recency(row, len(labels))
+    is_fair = labels.is_authors_set[row] | (
+        (labels.verdicts.getnnz(axis=1) > 0)[row] & (chances >= SETTINGS.least_checked)
+    )
+    scaled: Array = is_fair * weights * len(row) / max(weights.sum(), 1e-9)
+    return scaled
 
 
 def _measure(pairs: HeldOut, row: Array, level: float, labels: Labels, advised: Advised) -> Trust:
@@ -92,13 +102,10 @@ def _measure(pairs: HeldOut, row: Array, level: float, labels: Labels, advised: 
     weights = usual_weights(level)
     strengths = [SETTINGS.answer_strength] * len(weights)
     weights += fit_calibration(pairs._replace(logits=pairs.logits + level * usual), strengths)
-    chances = sigmoid(pairs.logits + weights @ pairs.inputs)
-    precisions = Thresholds.estimate(chances, chances, pairs.right, pairs.weights).precisions
-    thresholds, checked = Thresholds(precisions, SETTINGS.answered_suggest), len(np.unique(row))
     own = labels[advised.rows]
     likely, right = own.where_known(advised.of_rows.chances >= 0.5), own.marks == POSITIVE
     agreement = 2 * likely.multiply(right).sum() / max(likely.sum() + right.sum(), 1)
-    return Trust(level, weights, thresholds, float(agreement), checked)
+    return Trust(level, weights, float(agreement), len(np.unique(row)))
 
 
 def _plausibility(model: Model, labelled: Questions, advised: Advised) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.arrays import Array, Sparse, locate
+from tagger.ml.text.names import personal_names
 from tagger.ml.text.words import acronym, split, stem
 
 # Raise it when `pack_terms` or tagger.ml.text.words changes, and stored terms are replaced.
-TERMS_VERSION = 2
+TERMS_VERSION = 3
 
 MAX_BODY_WORDS = 1_000
 _MAX_CACHED_WORDS = 200_000
@@ -21,11 +22,31 @@ _MAX_CACHED_WORDS = 200_000
 def pack_terms(title: str, body: str, language: str) -> bytes:
     """Little-endian uint32s: a word's hashed stem, with the lowest bit set for the words of the title.
 
-    An acronym is followed by its hashed capitals, which tell "WHO" from "who".
+    An acronym also has its hashed capitals, which tell "WHO" from "who". In the title those follow the last
+    word, so that neighbours stay neighbours. So does a term for each word that is only in a person's name.
     """
-    in_title = map(_codes(language, in_title=True).__getitem__, split(title))
-    in_body = map(_codes(language, in_title=False).__getitem__, split(body)[:MAX_BODY_WORDS])
-    return b"".join(in_title) + b"".join(in_body)
+    words = split(title)
+    codes = list(map(_codes(language, in_title=True).__getitem__, words))
+    named = [word for name in personal_names(title) for word in name]
+    extras = [in_name_term(word, language) for word in named if named.count(word) >= words.count(word)]
+    return b"".join(
+        [
+            *(code[:4] for code in codes),
+            *(code[4:] for code in codes),
+            *((code << 1 | 1).to_bytes(4, "little") for code in extras),
+            *map(_codes(language, in_title=False).__getitem__, split(body)[:MAX_BODY_WORDS]),
+        ]
+    )
+
+
+def in_name_term(word: str, language: str) -> int:
+    return zlib.crc32(f"name {stem(word, language)}".encode()) >> 1
+
+
+def pair_terms(terms: Array) -> Array:
+    """A term for each of these with the next."""
+    pairs: Array = (terms[:-1] * np.uint32(0x9E3779B1) + terms[1:]) & np.uint32(0x7FFFFFFF)
+    return pairs
 
 
 def term(word: str, language: str, *, exact: bool = False) -> int:
@@ -66,6 +87,14 @@ class Terms:
     def __getitem__(self, rows: slice) -> "Terms":
         start = self.sizes[: rows.start].sum()
         return Terms(self.codes[start : start + self.sizes[rows].sum()], self.sizes[rows])
+
+    def titles(self) -> "Terms":
+        """The titles' words, each followed by its pair with the next one."""
+        ends = np.concatenate([[0], np.cumsum(self.codes & 1, dtype=np.int64)])[np.cumsum(self.sizes)]
+        words = self.codes[(self.codes & 1).astype(bool)] >> 1
+        pairs = pair_terms(np.append(words, np.uint32(0)))
+        pairs[ends[ends > 0] - 1] = 0
+        return Terms(np.column_stack([words, pairs]).ravel() << 1 | 1, 2 * np.diff(ends, prepend=0))
 
     def counts(self, known: Array) -> tuple[Sparse, Sparse]:
         """How often each of the sorted terms `known` is in each title, and in each whole text."""

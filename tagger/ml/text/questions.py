@@ -1,4 +1,4 @@
-"""A question's own words: without markup, quoted replies, unticked boxes, denials or the site's boilerplate."""
+"""A question's own words: without markup, quoted replies, unticked boxes, denials or boilerplate."""
 
 import re
 import struct

@@ -233,7 +233,6 @@
     act(action) {
       if (DECIDING.includes(action) && "readonly" in this.root.dataset) return;
       if (action === "complete" && this.mode === "list") return; // a list hides the question's other tags
-      if (this.server.outage && (DECIDING.includes(action) || action === "pick")) return;
       // The dialog opens at once, or the name that is typed into it would be taken for keys.
       if (action === "pick") return (this.card || this.waitingKeys) && this.pick();
       this.whenFree(() => {
