@@ -4,19 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tagger.advisor.pending import is_pending as is_pending
     from tagger.ledger.decisions import Conflict as Conflict
     from tagger.ledger.decisions import Refused as Refused
     from tagger.ledger.decisions import accept as accept
+    from tagger.ledger.decisions import confirm as confirm
     from tagger.ledger.decisions import reject as reject
     from tagger.ledger.host_edits import set_tags as set_tags
     from tagger.ledger.imports import import_tags as import_tags
     from tagger.ledger.imports import machine_tags as machine_tags
     from tagger.ledger.imports import rejected_tags as rejected_tags
+    from tagger.ledger.imports import removed_tags as removed_tags
     from tagger.ledger.origins import copy_tags as copy_tags
     from tagger.ledger.origins import tags_of as tags_of
     from tagger.ledger.vocabulary import configure_tag as configure_tag
     from tagger.ml.encoders import EncoderError as EncoderError
-    from tagger.queue.outbox import is_pending as is_pending
     from tagger.review.explanations import explain as explain
     from tagger.review.filters import list_suggestions as list_suggestions
     from tagger.runs.api import merge_tags as merge_tags
@@ -37,13 +39,13 @@ if TYPE_CHECKING:
 
 # Loaded on first use: Django imports this module before its models can be, and most need NumPy and SciPy.
 _MODULES = {
-    "ledger.decisions": ["Conflict", "Refused", "accept", "reject"],
-    "ledger.imports": ["import_tags", "machine_tags", "rejected_tags"],
+    "ledger.decisions": ["Conflict", "Refused", "accept", "confirm", "reject"],
+    "ledger.imports": ["import_tags", "machine_tags", "rejected_tags", "removed_tags"],
     "ledger.host_edits": ["set_tags"],
     "ledger.origins": ["copy_tags", "tags_of"],
     "ledger.vocabulary": ["configure_tag"],
     "ml.encoders": ["EncoderError"],
-    "queue.outbox": ["is_pending"],
+    "advisor.pending": ["is_pending"],
     "review.explanations": ["explain"],
     "review.filters": ["list_suggestions"],
     "runs.api": ["merge_tags", "retag", "undo"],

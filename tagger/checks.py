@@ -70,7 +70,7 @@ def check_discovery(**kwargs: Any) -> list[checks.CheckMessage]:
 def _check_extras() -> Iterator[checks.CheckMessage]:
     options = conf.get_settings()
     if options.has_advisor_server and not extras.is_installed("advisor"):
-        yield checks.Error("The advisor needs openai.", extras.how_to_install("advisor"), id="tagger.E015")
+        yield checks.Error("The advisor needs httpx2.", extras.how_to_install("advisor"), id="tagger.E015")
     if extras.is_installed("compile") and extras.is_installed("gensim"):
         return
     from tagger.embeddings.loading import cache_folder, configured_encoder
@@ -131,7 +131,7 @@ def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, s
     if isinstance(source.text_fields, str) or not (source.text_fields or source.overrides("get_text")):
         yield "E004", "The source names no text.", 'Set text_fields to a list, such as ["title", "body"].'
         return
-    single = ("modified_field", "created_field", "id_field", "vector_field")
+    single = ("modified_field", "created_field", "author_field", "id_field", "vector_field")
     lookups = [
         *((source.model, "text_fields", path) for path in source.text_fields),
         *((source.model, "related", path) for path in source.related),

@@ -18,8 +18,10 @@ from django.dispatch import receiver
 SHADOW, SUGGEST, AUTOMATIC = MODES = ("shadow", "suggest", "automatic")
 #: Begins the name of an encoder or an advisor that is the host's own code.
 PYTHON = "python:"
-# A model's name may hold an "@". An address with a password or a query could hold a key.
-_ADVISOR = re.compile(r"python:\w+(?:\.\w+)+|(?P<model>\S+?)@https?://[^\s@?#/]+(?:/[^\s?#]*)?")
+# A model's name may hold an "@". An address with a password, or any query but Azure's, could hold a key.
+_ADVISOR = re.compile(
+    r"python:\w+(?:\.\w+)+|(?P<model>\S+?)@https?://[^\s@?#/]+(?:/[^\s?#]*)?(?:\?api-version=[\w.-]+)?"
+)
 
 
 def _option(default: Any, expected: str, accepts: Callable[[Any], bool]) -> Any:

@@ -102,7 +102,9 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
 
     def _barred(self, name: str) -> list[VocabularyTag]:
         return (
-            barred_among(self._assignments.get(name, ()), self.tagger_user)
+            barred_among(
+                self._assignments.get(name, ()), self._tag_fields[name][0], self.instance, self.tagger_user
+            )
             if name in self._tag_fields
             else []
         )

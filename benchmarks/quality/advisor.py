@@ -2,11 +2,10 @@
 weights for all sites.
 """
 
-import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -44,9 +43,11 @@ class Site(NamedTuple):
 def load(data: Path, name: str) -> Site:
     site = corpus.load(data, name)
     history, new = site.halves()
-    places = {row["id"]: place for place, row in enumerate(_rows(data / name / "questions.jsonl"))}
+    places = {
+        row["id"]: place for place, row in enumerate(corpus.read_lines(data / name / "questions.jsonl"))
+    }
     columns = {tag.key: column for column, tag in enumerate(site.tags)}
-    recorded = sorted(_rows(data / name / FILE), key=lambda row: places[row["id"]])
+    recorded = sorted(corpus.read_lines(data / name / FILE), key=lambda row: places[row["id"]])
 
     def answers(is_new: bool, field: str) -> Recorded:
         rows = [row for row in recorded if ("with_examples" in row) == is_new]
@@ -61,10 +62,6 @@ def load(data: Path, name: str) -> Site:
     return Site(history, new, *(answers(*kind) for kind in kinds))
 
 
-def _rows(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
-
-
 def _noise(like: Recorded) -> Recorded:
     random, count = np.random.default_rng(len(like.rows)), like.answers.chances.shape[1]
     rows = [dict.fromkeys(random.permutation(count)[:2].tolist(), 0.95) for _ in like.rows]
@@ -77,18 +74,14 @@ def judged_pairs(data: Path, name: str) -> HeldOut:
     model, parts = replace(model, trust=Trust(0, usual_weights(0))), []
     for (rows, answers), weight in ((site.from_names, 1), (site.with_examples, WEIGHT_WITH_EXAMPLES)):
         scores = score(model, site.new[rows], answers)
-        logits, right = logit(scores.confidence), pick(site.new.truth[rows], scores.tags)
+        logits, right = logit(scores.pick_chance), pick(site.new.truth[rows], scores.tags)
         inputs = answers.inputs(scores.tags, logits).reshape(-1, logits.size)
         parts.append(HeldOut(logits.ravel(), inputs, right.ravel(), np.full(logits.size, weight)))
-    return _joined(parts)
-
-
-def _joined(parts: list[HeldOut]) -> HeldOut:
-    return HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+    return HeldOut.join(parts)
 
 
 def fit_weights(parts: list[HeldOut]) -> tuple[float, ...]:
-    pairs = _joined(parts)
+    pairs = HeldOut.join(parts)
     return tuple(fit_calibration(pairs, [1.0] * len(pairs.inputs), steps=50).astype(float).round(2).tolist())
 
 

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from tagger.admin import start
 from tagger.admin.pages import Page, route, tag_sections
+from tagger.advisor import usage
 from tagger.conf import get_settings
 from tagger.ledger.vocabulary import VocabularyTag
-from tagger.models import Advice, Assignment, Overview, SystemPrompt, TagDraft, TagProfile
+from tagger.models import (
+    Advice,
+    Assignment,
+    Lesson,
+    ModelVersion,
+    Overview,
+    SystemPrompt,
+    TagDraft,
+    TagProfile,
+)
 from tagger.queue import jobs
 from tagger.sources import read_texts
 
@@ -36,15 +51,48 @@ def advice(page: Page) -> HttpResponse:
     )
 
 
-@route(Overview, "advisor/teach/", "change_modelversion", methods=("POST",))
-def advisor_teach(page: Page) -> HttpResponse:
-    from tagger.advisor.teaching import QUESTIONS
+@route(Overview, "lesson/", "change_modelversion", methods=("GET", "POST"))
+def lesson(page: Page) -> HttpResponse:
+    from tagger.review import lessons
 
     if not get_settings().ADVISOR:
         raise Http404
-    until = Advice.objects.answered(page.source).count() + QUESTIONS
-    jobs.request(page.source, jobs.TEACH, if_idle=True, until=until)
-    return page.redirect("overview")
+    if page.request.method == "POST":
+        actions = {
+            "start": partial(lessons.start, by=page.request.user.get_username()),
+            "cancel": lessons.cancel,
+            "resume": lessons.resume,
+            "train": partial(lessons.resume, status=Lesson.Status.TRAINING),
+        }
+        action: Any = actions.get(page.request.POST.get("action", ""))
+        if action is None:
+            raise Http404
+        action(page.source)
+        return page.redirect("lesson")
+    return page.render(
+        "advisor/lesson.html",
+        _("Learn from the advisor"),
+        tab="overview",
+        lesson=Lesson.objects.of(page.source).first(),
+        answers=lessons.ANSWERS,
+        tokens=get_settings().has_advisor_server and lessons.ANSWERS * lessons.tokens_a_call(page.source),
+        calls_left=usage.calls_left(),
+    )
+
+
+@route(Overview, "lesson/state/", "change_modelversion")
+def lesson_state(page: Page) -> HttpResponse:
+    from tagger.review import lessons
+
+    current = get_object_or_404(Lesson.objects.of(page.source))
+    context: dict[str, Any] = {"lesson": current, "progress": lessons.progress_of(page.source, current)}
+    # The forecast counts every question.
+    if current.status == Lesson.Status.FINISHED and current.before and page.viewer.sees_all:
+        context |= start.changes_since(page, current.before)
+    version, job = ModelVersion.objects.live(page.source), jobs.pending(page.source, jobs.TEACH)
+    return HttpResponse(
+        page.fragment("advisor/lesson_state.html", job=job, trust=version and version.trust, **context)
+    )
 
 
 @route(Overview, "advisor/retry/", "change_assignment", methods=("POST",))

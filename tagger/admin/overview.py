@@ -9,8 +9,8 @@ from django.utils.translation import ngettext
 from tagger.admin.pages import Page, route
 from tagger.conf import get_settings
 from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
-from tagger.models import Overview
-from tagger.queue import jobs, outbox
+from tagger.models import Lesson, Overview
+from tagger.queue import outbox
 from tagger.review import statistics
 
 #: The guided start is offered until about this share of its questions have been checked.
@@ -19,9 +19,8 @@ FEW_LABELS = 0.8
 
 @route(Overview, "", "view_assignment", tab=_("Overview"), order=10)
 def overview(page: Page) -> HttpResponse:
-    from tagger.advisor import teaching
     from tagger.ml.evaluation.metrics import wilson_interval
-    from tagger.review import guided_start
+    from tagger.review import guided_start, lessons
     from tagger.tagging.predictor import live_thresholds
     from tagger.worker.status import status_of
 
@@ -56,8 +55,8 @@ def overview(page: Page) -> HttpResponse:
         busiest=max(day.total for day in days),
         failures=[(failure, titles.get(failure.key)) for failure in status.failures],
         advisor_failures=[(row, titles[row.key]) for row in unanswered if row.key in titles],
-        teaching=status.advisor and jobs.pending(page.source, jobs.TEACH),
-        lesson=teaching.QUESTIONS,
+        lesson=status.advisor and Lesson.objects.of(page.source).first(),
+        lesson_size=lessons.ANSWERS,
         paused=[tag for tag in page.vocabulary.tags if tag.paused],
     )
 

@@ -60,28 +60,32 @@ def start_result(page: Page) -> HttpResponse:
 
 @route(Overview, "start/state/", "change_assignment")
 def start_state(page: Page) -> HttpResponse:
-    from tagger.review.guided_start import Forecast, forecast
-
     memory = page.request.session.get(_memory(page))
     job = jobs.pending(page.source, jobs.TRAIN)
     if job or not memory:
         return HttpResponse(page.fragment("start/state.html", job=job))
-    before, after, tags = Forecast(*memory["before"]), forecast(page.viewer), page.vocabulary.by_id
+    checked = len(memory["keys"]) - len(_waiting(page))
+    return HttpResponse(
+        page.fragment("start/state.html", checked=checked, **changes_since(page, memory["before"]))
+    )
+
+
+def changes_since(page: Page, stored: list[Any]) -> dict[str, Any]:
+    """For start/changes.html: how the live model differs from a stored forecast."""
+    from tagger.review.guided_start import Forecast, forecast
+
+    before, after, tags = Forecast(*stored), forecast(page.viewer), page.vocabulary.by_id
     changes = [
         (tags[int(tag)], before.applied.get(tag, 0), after.applied.get(tag, 0))
         for tag in before.applied | after.applied
         if int(tag) in tags and before.applied.get(tag) != after.applied.get(tag)
     ]
-    return HttpResponse(
-        page.fragment(
-            "start/state.html",
-            before=before,
-            after=after,
-            checked=len(memory["keys"]) - len(_waiting(page)),
-            is_held_back=not ModelVersion.objects.of(page.source).values_list("live", flat=True).first(),
-            changes=sorted(changes, key=lambda change: -abs(change[1] - change[2]))[:TAGS_SHOWN],
-        )
-    )
+    return {
+        "before": before,
+        "after": after,
+        "is_held_back": not ModelVersion.objects.of(page.source).values_list("live", flat=True).first(),
+        "changes": sorted(changes, key=lambda change: -abs(change[1] - change[2]))[:TAGS_SHOWN],
+    }
 
 
 @route(Overview, "start/backfill/", "add_run", methods=("POST",))

@@ -78,9 +78,7 @@ class ServerBackend:
         try:
             return reply._replace(content={tag["name"]: tag["probability"] for tag in reply.content["tags"]})
         except (KeyError, TypeError):
-            fault = Fault("The answer is JSON of another shape than was asked for.")
-            fault.spent = reply
-            return fault
+            return Fault("The answer is JSON of another shape than was asked for.", spent=reply)
 
 
 def get_backend() -> Backend:

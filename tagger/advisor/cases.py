@@ -24,6 +24,7 @@ from tagger.ml.text.cleanup import clean, clean_title
 from tagger.models import Assignment
 from tagger.sources import Text
 from tagger.tagging.predictor import Predictor, TagScore
+from tagger.training.shares import vouched_for
 
 INSTRUCTIONS = f"""\
 You tag questions for a website. Predict which of its tags its own editors would give the question.
@@ -50,7 +51,7 @@ SCHEMA = object_schema(
     }
 )
 
-SAMPLE_TAG = "Weather"
+SAMPLE_TAG, _PADDING = "Weather", "It was cold there last year. "
 GUESSES, EXAMPLES, LEAST_GUESS = 8, 5, 0.03
 #: Examples are sought among this many of the newest labelled questions.
 EXAMPLES_SEARCHED = 5_000
@@ -194,9 +195,10 @@ class CaseWriter:
         records = self.viewer.records().filter(Exists(given), digest__isnull=False)
         if self._among is not None:
             records = records.filter(key__in=list(self._among)[-EXAMPLES_SEARCHED:])
-        digests = {
-            k: d or 0 for k, d in records.order_by("-pk").values_list("key", "digest")[:EXAMPLES_SEARCHED]
-        }
+        newest = records.order_by("-pk").values_list("key", "digest")[:EXAMPLES_SEARCHED]
+        # An example is read as a part of other people's prompts, so it is one that the site stands behind.
+        digests = {key: digest or 0 for key, digest in newest}
+        digests = {key: digests[key] for key in vouched_for(source, list(digests))}
         found = store.read_questions(source.db, encoder, digests.values())
         digests = {key: digest for key, digest in digests.items() if digest in found}
         vectors = store.unpack([found[digest].vector for digest in digests.values()])
@@ -204,11 +206,12 @@ class CaseWriter:
         return list(digests), np.array(list(digests.values()), np.int64), centred
 
 
-def sample_case() -> Case:
-    """For checking the connection. It holds nothing of the site's."""
+def sample_case(tokens: int = 0) -> Case:
+    """For checking the server. It holds nothing of the site's, and is padded to about `tokens`."""
     title, names = "Will it snow in Oslo on New Year's Eve?", ["Sports", SAMPLE_TAG]
     system = INSTRUCTIONS + _HEADING + "\n".join(f"{quote(name)} 10" for name in names)
-    user = f'{{"examples": [], "guesses": {{}}, "question": {{"title": {quote(title)}, "body": ""}}}}'
+    body = quote(_PADDING * (max(tokens - count_tokens(system), 0) // count_tokens(_PADDING)))
+    user = f'{{"examples": [], "guesses": {{}}, "question": {{"title": {quote(title)}, "body": {body}}}}}'
     return Case("sample", title, "", names, {}, [], Prompt(system, user, SCHEMA))
 
 

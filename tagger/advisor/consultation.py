@@ -6,6 +6,7 @@ import logging
 import math
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, reduce
@@ -14,20 +15,20 @@ from operator import or_
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from more_itertools import chunked, take
 
 from tagger.advisor import usage
 from tagger.advisor.backends import get_backend
-from tagger.advisor.cases import CaseWriter, Question
-from tagger.advisor.protocol import Fault, Prompt, Reply
+from tagger.advisor.cases import CaseWriter, Question, sample_case
+from tagger.advisor.protocol import Case, Fault, Reply
 from tagger.batching import Tick
 from tagger.conf import get_settings
 from tagger.ledger.visibility import AdvisorViewer
 from tagger.ml.scoring.hyperparameters import SETTINGS
-from tagger.models import Advice, SystemPrompt
+from tagger.models import Advice, QuestionRecord, SystemPrompt
 from tagger.queue import leases, outbox
 from tagger.sources import Source, read_texts
 from tagger.sources.texts import digest_of
@@ -38,10 +39,12 @@ logger = logging.getLogger(__name__)
 MOST_TRIES = 4
 #: Each further try of a saved question waits four times as long.
 FIRST_WAIT = timedelta(seconds=15)
-#: Someone who waits for answers stops at a longer pause, or after this many faults in a row.
+#: `ask` stops at a longer pause. After this many faults in a row, it tests whether the advisor works at all.
 LONGEST_SLEEP_SECONDS, MOST_FAULTS_IN_A_ROW = 60, 20
 RETRY_SECONDS = 1
-LEAST_CHANCE = 0.02
+LEAST_CHANCE, SURE_GUESS = 0.02, 0.6
+#: Numbers that are mostly above this are percentages.
+LARGEST_PROBABILITY = 1.5
 
 
 @dataclass
@@ -55,10 +58,9 @@ class Tally:
     is_stopped: bool = False
 
 
-def unanswered(source: Source) -> QuerySet[Advice]:
-    """The rows that wait, unless another question with the same text has been answered."""
-    twin = Advice.objects.answered(source).filter(digest=OuterRef("digest"))
-    return Advice.objects.current(source).filter(~Exists(twin), state=Advice.State.WAITING)
+def _is_probability(value: Any) -> bool:
+    """Or a percentage, either perhaps somewhat too large."""
+    return isinstance(value, Real) and not value < 0 and value <= 100 * LARGEST_PROBABILITY
 
 
 def _about(rows: QuerySet[Advice], questions: Sequence[Question]) -> QuerySet[Advice]:
@@ -90,7 +92,7 @@ class Consultation:
             yield from (Question(key, ids[key], texts[key]) for key in part if key in texts)
 
     def ask(self, questions: Iterable[Question], most: int | None = None, tick: Tick | None = None) -> Tally:
-        """For someone who waits: until `most` new answers have come, the questions run out, or it is futile.
+        """Ask now, and wait until `most` new answers have come, the questions run out, or it is futile.
 
         A text that was answered or declined before is passed over.
         """
@@ -100,7 +102,7 @@ class Consultation:
             batch = [*again, *self._admit(take(max(int(size) - len(again), 0), fresh))]
             if not batch or not self._wait_out_pause():
                 break
-            before, rows = tally.answered, leases.due(_about(unanswered(self.source), batch))
+            before, rows = tally.answered, leases.due(_about(Advice.objects.unanswered(self.source), batch))
             try:
                 outcomes = self.ask_rows(rows, batch)
             except usage.CapReached as reached:
@@ -109,13 +111,24 @@ class Consultation:
             left = set(rows.values_list("key", "digest"))
             again = [question for question in batch if (question.key, question.text.digest) in left]
             faults = [outcome for outcome in outcomes if isinstance(outcome, Fault)]
-            in_a_row = in_a_row + len(faults) if len(faults) == len(outcomes) else 0
-            tally.is_stopped = in_a_row >= MOST_FAULTS_IN_A_ROW
+            weight = (
+                MOST_FAULTS_IN_A_ROW // MOST_TRIES if any(fault.pause for fault in faults) else len(faults)
+            )
+            in_a_row = in_a_row + weight if len(faults) == len(outcomes) else 0
+            if in_a_row >= MOST_FAULTS_IN_A_ROW:
+                in_a_row, tally.is_stopped = 0, not self._is_working()
             if tick:
                 tick(tally.answered - before)
             if any(fault.retry and not fault.pause for fault in faults):
                 time.sleep(RETRY_SECONDS)
         return tally
+
+    def _is_working(self) -> bool:
+        """Whether it answers a made-up question, so that the faults were those questions' own."""
+        with suppress(usage.CapReached), usage.reserve(1) as allowance:
+            allowance.outcomes = self.backend.answer([sample_case()])
+            return isinstance(allowance.outcomes[0], Reply)
+        return False
 
     def _wait_out_pause(self) -> bool:
         paused = usage.pause()
@@ -147,11 +160,17 @@ class Consultation:
             allowance.outcomes = list(map(self._checked, self.backend.answer([case for case, _ in cases])))
         with transaction.atomic(using=self.source.db):
             for row, (case, examples), outcome in zip(claimed, cases, allowance.outcomes, strict=True):
-                self._store(row, case.prompt, examples, outcome)
+                self._store(row, case, examples, outcome)
             texts = {text: digest_of(text) for text in {case.prompt.system for case, _ in cases}}
             SystemPrompt.objects.using(self.source.db).bulk_create(
                 [SystemPrompt(digest, text) for text, digest in texts.items()], ignore_conflicts=True
             )
+            # A question may have been deleted during the call.
+            quoted = {key for _, examples in cases for key in examples}
+            known = (
+                QuestionRecord.objects.of(self.source).filter(key__in=quoted).values_list("key", flat=True)
+            )
+            Advice.objects.erase_quotes(self.source, quoted.difference(known))
             answered = Advice.objects.answered(self.source).filter(pk__in=[row.pk for row in claimed])
             saved = Advice.objects.current(self.source).filter(
                 on_save=True, digest__in=answered.values("digest")
@@ -173,35 +192,45 @@ class Consultation:
         if isinstance(reply, Fault) or reply.content is None:
             return reply
         said = reply.content if isinstance(reply.content, Mapping) else {}
-        numbers = {name: n for name, n in said.items() if isinstance(n, Real) and n <= 100 and not n < 0}
-        scale, find = (
-            1 if all(n <= 1 for n in numbers.values()) else 100,
-            self.writer.predictor.vocabulary.named,
-        )
-        chances = {tag.id: round(float(n) / scale, 3) for name, n in numbers.items() if (tag := find(name))}
-        if not isinstance(reply.content, Mapping) or (reply.content and not chances):
-            fault = Fault("The answer gives no probability for any of the site's tags.")
-            fault.spent = reply
-            return fault
+        numbers: dict[str, Any] = {name: n for name, n in said.items() if _is_probability(n) and n}
+        scale = 100 if 2 * sum(n > LARGEST_PROBABILITY for n in numbers.values()) >= len(numbers) else 1
+        find = self.writer.predictor.vocabulary.named
+        chances = {
+            tag.id: round(float(min(n, scale)) / scale, 3)
+            for name, n in numbers.items()
+            if (tag := find(name))
+        }
+        is_understood = any(find(name) and _is_probability(n) for name, n in said.items())
+        if not isinstance(reply.content, Mapping) or (said and not is_understood):
+            return Fault("The answer gives no probability for any of the site's tags.", spent=reply)
         best = sorted(chances.items(), key=lambda pair: -pair[1])[: SETTINGS.most_listed]
         return reply._replace(content={tag: chance for tag, chance in best if chance >= LEAST_CHANCE})
 
-    def _store(self, row: Advice, prompt: Prompt, examples: list[str], outcome: Reply | Fault) -> None:
+    def _follows(self, case: Case, chances: dict[int, float]) -> bool | None:
+        """Whether the answer puts our best guess first. None unless that guess was unsure."""
+        name, confidence = next(iter(case.guesses.items()), ("", 1.0))
+        tag = self.writer.predictor.vocabulary.named(name)
+        if tag is None or confidence >= SURE_GUESS:
+            return None
+        return tag.id in chances and chances[tag.id] == max(chances.values())
+
+    def _store(self, row: Advice, case: Case, examples: list[str], outcome: Reply | Fault) -> None:
         spent = outcome.spent if isinstance(outcome, Fault) else outcome
         self.tally.tokens += (tokens := spent.prompt_tokens + spent.answer_tokens)
         fields: dict[str, Any] = {
-            "system_prompt": digest_of(prompt.system),
-            "user_prompt": prompt.user,
+            "system_prompt": digest_of(case.prompt.system),
+            "user_prompt": case.prompt.user,
             "examples": examples,
             "tokens": row.tokens + tokens,
             "asked_at": Now(),
         }
         if isinstance(outcome, Fault):
             logger.warning("The advisor gave no answer on %s %s. %s", row.source, row.key, outcome)
-            outcome.retry &= row.attempts + 1 < MOST_TRIES
+            attempts = row.attempts + (not outcome.pause)
+            outcome.retry &= attempts < MOST_TRIES
             self.tally.failed += not outcome.retry
-            self.tally.error = fields["error"] = leases.storable(str(outcome))
-            fields["attempts"], fields["wait"] = row.attempts + 1, FIRST_WAIT * 4**row.attempts * row.on_save
+            self.tally.error = fields["error"] = str(outcome)
+            fields["attempts"], fields["wait"] = attempts, FIRST_WAIT * 4**row.attempts * row.on_save
             fields["state"] = Advice.State.WAITING if outcome.retry else Advice.State.FAILED
         elif outcome.content is None:
             self.tally.declined += 1
@@ -210,4 +239,5 @@ class Consultation:
             self.tally.answered += 1
             newest = self.writer.predictor.vocabulary.newest_id
             fields |= {"state": Advice.State.ANSWERED, "chances": outcome.content, "newest_tag": newest}
+            fields["follows"] = self._follows(case, outcome.content)
         leases.release(row, **fields)

@@ -7,6 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tagger.queue.leases import storable
+
+USUAL_ANSWER_TOKENS = 70
 # Latin letters, those of other alphabets, or any one other character.
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u0080-\u07ff]{1,2}|[^ ]")
 
@@ -58,12 +61,14 @@ class Reply(NamedTuple):
 class Fault(Exception):
     """A call that gave no answer. Its message is fit for a page or a log."""
 
-    def __init__(self, message: str, *, retry: bool = False, pause: float = 0) -> None:
-        """`pause` is the seconds for which any call would fail."""
-        super().__init__(message)
+    def __init__(
+        self, message: str, *, retry: bool = False, pause: float = 0, spent: Reply | None = None
+    ) -> None:
+        """`pause` is the seconds for which any call would fail. Such a fault is not the question's."""
+        super().__init__(storable(message))
         self.retry, self.pause = retry or pause > 0, pause
         #: The tokens that it cost.
-        self.spent = Reply(None)
+        self.spent = spent or Reply(None)
 
 
 def count_tokens(text: str) -> int:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from tagger.advisor import usage
-from tagger.advisor.consultation import Consultation, unanswered
+from tagger.advisor.consultation import Consultation
 from tagger.conf import get_settings
+from tagger.ledger.people import authors_of, moderators_among
 from tagger.models import Advice, QuestionRecord, SystemPrompt
 from tagger.queue import jobs, leases
 from tagger.sources import Source
@@ -19,6 +21,8 @@ from tagger.sources import Source
 #: Then the job goes to the back of the queue, so that it keeps no other waiting.
 JOB_SECONDS = 20
 LONGEST_WAIT, UNUSED_AGE = timedelta(days=7), timedelta(days=1)
+#: Of one day.
+CALLS_A_QUESTION, SHARE_OF_AN_AUTHOR = 3, 0.05
 
 
 def note_saved(source: Source, keys: Collection[str], new_texts: Mapping[str, int]) -> None:
@@ -26,8 +30,16 @@ def note_saved(source: Source, keys: Collection[str], new_texts: Mapping[str, in
     name = get_settings().advisor_name
     if not name or not keys:
         return
+    authors = authors_of(source, new_texts)
     rows = [
-        Advice(source=source.name, advisor=name, key=key, digest=digest, on_save=True)
+        Advice(
+            source=source.name,
+            advisor=name,
+            key=key,
+            digest=digest,
+            on_save=True,
+            author=authors.get(key, ""),
+        )
         for key, digest in sorted(new_texts.items())
     ]
     Advice.objects.using(source.db).bulk_create(
@@ -41,7 +53,7 @@ def note_saved(source: Source, keys: Collection[str], new_texts: Mapping[str, in
 
 
 def waiting(source: Source) -> QuerySet[Advice]:
-    return unanswered(source).filter(on_save=True)
+    return Advice.objects.unanswered(source).filter(on_save=True)
 
 
 def request_if_due(source: Source, *, if_idle: bool = False) -> None:
@@ -55,9 +67,10 @@ def answer_saves(source: Source) -> None:
         return
     consultation, deadline = Consultation(source), time.monotonic() + JOB_SECONDS
     while usage.is_available() and time.monotonic() < deadline:
-        due = leases.due(waiting(source)).order_by("-pk").only("key", "digest")
+        due = leases.due(waiting(source)).order_by("-pk").only("key", "digest", "author")
         if not (rows := list(due[: consultation.backend.batch_size])):
             return
+        rows = _within_shares(source, rows)
         questions = list(consultation.read(dict.fromkeys(row.key for row in rows)))
         digests = {question.key: question.text.digest for question in questions}
         batch = Advice.objects.of(source).filter(pk__in=[row.pk for row in rows], state=Advice.State.WAITING)
@@ -70,6 +83,30 @@ def answer_saves(source: Source) -> None:
         except usage.CapReached:
             return
     request_if_due(source)
+
+
+def _within_shares(source: Source, rows: list[Advice]) -> list[Advice]:
+    """The others wait for tomorrow, so that no question and no author takes all of today's calls."""
+    midnight = datetime.combine(usage.today(), datetime.min.time(), UTC)
+    made = (
+        Advice.objects.of(source)
+        .filter(on_save=True, asked_at__gte=midnight)
+        .exclude(pk__in=[r.pk for r in rows])
+    )
+    authors = {row.author for row in rows if row.author}
+    authors -= moderators_among(source, authors)
+    by_key = Counter(made.filter(key__in=[row.key for row in rows]).values_list("key", flat=True))
+    by_author = Counter(made.filter(author__in=authors).values_list("author", flat=True))
+    share, allowed = max(CALLS_A_QUESTION, SHARE_OF_AN_AUTHOR * get_settings().ADVISOR_CALLS_PER_DAY), []
+    for row in rows:
+        if by_key[row.key] < CALLS_A_QUESTION and (
+            row.author not in authors or by_author[row.author] < share
+        ):
+            allowed.append(row)
+            by_author[row.author] += 1
+        else:
+            Advice.objects.of(source).filter(pk=row.pk).update(due_at=midnight + timedelta(days=1))
+    return allowed
 
 
 def retry(source: Source, failed: QuerySet[Advice] | None = None) -> int:

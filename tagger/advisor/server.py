@@ -1,157 +1,150 @@
-"""An OpenAI-compatible server, and the ways in which such servers differ and fail."""
+"""An OpenAI-compatible server. Servers word their errors freely, so only what they do is believed."""
 
 from __future__ import annotations
 
-import json
-import math
-import os
-import re
-import time
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
 
-import openai
-from django.utils.http import parse_http_date_safe
+from tagger.advisor import completions
+from tagger.advisor.cases import sample_case
+from tagger.advisor.completions import CutOff, Refusal
+from tagger.advisor.protocol import Fault, Prompt, Reply
+from tagger.advisor.transport import KEY_VARIABLE, PAUSE_SECONDS, SETUP_PAUSE_SECONDS, Transport
 
-from tagger.advisor.protocol import Fault, Prompt, Reply, count_tokens
-
-KEY_VARIABLE = "TAGGER_ADVISOR_KEY"
-#: A reasoning model's thoughts count too. OpenAI's refuse `max_tokens`, and Ollama knows nothing else.
-ANSWER_TOKENS, REASONING_TOKENS, TIGHT_ANSWER_TOKENS = 2_000, 8_000, 400
+#: A model's thoughts count too, so one that is cut off gets the second.
+ANSWER_TOKENS, THINKING_TOKENS = 2_000, 16_000
 SHORTEST_PROMPT = 500
-PAUSE_SECONDS, SETUP_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 20, 300, 3_600
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|(prompt|input) is too long")
-_THOUGHTS = re.compile(r"\A.*</think>", re.DOTALL)
+#: Statuses that may be about the call's form, its question or the server. llama.cpp uses 500 for all three.
+_UNCLEAR = (400, 403, 413, 415, 422, 500, 501)
+
+
+class Form(NamedTuple):
+    """A way to make the call."""
+
+    reply_format: str = ""
+    #: OpenAI's reasoning models refuse `max_tokens` and a temperature, and Ollama knows no other limit.
+    limit: str = ""
+    has_list_limits: bool = False
+
+
+#: The plainest last.
+FORMS = (
+    Form("json_schema", "max_tokens", has_list_limits=True),
+    Form("json_schema", "max_tokens"),
+    Form("json_schema", "max_completion_tokens"),
+    Form("json_object", "max_tokens"),
+    Form("", "max_tokens"),
+    Form(),
+)
 
 
 class Server:
-    """Remembers what the server has refused, so each process meets a refusal once."""
+    """Remembers what has worked, so each process meets a refusal once."""
 
     def __init__(self, model: str, url: str, timeout: float, prompt_tokens: int) -> None:
-        self.model, self.url, self.prompt_tokens = model, url, prompt_tokens
-        # OpenAI's own variable is often set for other uses, and must reach no other server.
-        is_openai = urlsplit(url)[:2] == ("https", "api.openai.com")
-        key = os.environ.get(KEY_VARIABLE) or (os.environ.get("OPENAI_API_KEY") if is_openai else "")
-        self._key = (key or "").strip()
-        self._client = openai.OpenAI(
-            base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=0
-        )
-        self._options: dict[str, Any] = {
-            "temperature": 0,
-            "max_tokens": ANSWER_TOKENS,
-            "response_format": "json_schema",
-        }
+        self.model, self.prompt_tokens, self._transport = model, prompt_tokens, Transport(url, timeout)
+        self._form: Form | None = None
+        self._answer_tokens = ANSWER_TOKENS
 
     @property
     def has_schemas(self) -> bool:
-        return self._options.get("response_format") == "json_schema"
+        return (self._form or FORMS[0]).reply_format == "json_schema"
 
     def complete(self, prompt: Prompt) -> Reply | Fault:
-        """A fault is returned, never raised, so that no traceback holds the client or its key."""
-        if not (self._key.isascii() and self._key.isprintable()):
-            return _setup_fault(f"{KEY_VARIABLE} holds characters that no key has.")
-        options = self._options
-        while True:
-            try:
-                return _read(self._send(prompt, options), prompt)
-            except openai.APIStatusError as error:
-                said = self._said(error)
-                if _TOO_LONG.search(f"{said} {error.code} {error.type}".lower()) or error.status_code == 413:
-                    return self._shorten(prompt, said)
-                if (plainer := _without_refused(options, said.lower(), error.status_code)) is None:
-                    return _fault_of(error, said)
-                options = self._options = plainer
-            except openai.APITimeoutError:
-                return Fault(f"No answer came within {self._client.timeout} seconds.", retry=True)
-            except openai.APIConnectionError:
-                return Fault(f"Could not connect to {self.url}.", pause=PAUSE_SECONDS)
+        outcome = self._in_any_form(prompt)
+        if isinstance(outcome, Refusal):
+            return self._diagnose(prompt, outcome)
+        if isinstance(outcome, CutOff) and self._form and self._answer_tokens < THINKING_TOKENS:
+            again = self._call(prompt, self._form, THINKING_TOKENS)
+            if isinstance(again, Reply):
+                self._answer_tokens = THINKING_TOKENS
+            return outcome if isinstance(again, Refusal) else _with_cost(again, outcome)
+        return outcome
 
-    def _send(self, prompt: Prompt, options: dict[str, Any]) -> str:
-        if kind := options.get("response_format"):
-            schema = {"json_schema": {"name": "reply", "strict": True, "schema": prompt.schema}}
-            options = options | {"response_format": {"type": kind, **(schema if kind in schema else {})}}
-        messages: Any = prompt.messages
-        create = self._client.chat.completions.with_raw_response.create
-        return create(model=self.model, messages=messages, **options).text
+    def _in_any_form(self, prompt: Prompt) -> Reply | Fault | Refusal:
+        """Once a form has worked, only it and the plainest are tried."""
+        refusals: list[Refusal] = []
+        for form in dict.fromkeys([self._form, FORMS[-1]] if self._form else FORMS):
+            outcome = self._call(prompt, form, self._answer_tokens)
+            if not isinstance(outcome, Refusal):
+                if isinstance(outcome, Reply) or outcome.spent.prompt_tokens:
+                    # Where the known form was refused, the server may have changed.
+                    self._form = None if refusals and self._form else form
+                return outcome
+            refusals.append(outcome)
+        return refusals[-1]
 
-    def _said(self, error: openai.APIStatusError) -> str:
-        body = error.body
-        text = str(body.get("message") or body if isinstance(body, dict) else body or "")
-        return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
+    def _call(self, prompt: Prompt, form: Form, answer_tokens: int) -> Reply | Fault | Refusal:
+        request: dict[str, Any] = {"model": self.model, "messages": prompt.messages}
+        if form.limit:
+            request[form.limit] = answer_tokens
+        if form.limit == "max_tokens":
+            request["temperature"] = 0
+        if form.reply_format:
+            request["response_format"] = {"type": form.reply_format}
+        if form.reply_format == "json_schema":
+            schema = prompt.schema if form.has_list_limits else _without_list_limits(prompt.schema)
+            request["response_format"]["json_schema"] = {"name": "reply", "strict": True, "schema": schema}
+        response = self._transport.post(request)
+        if isinstance(response, Fault):
+            return response
+        if not (refusal := completions.refusal_in(response)):
+            return completions.read(response.body, prompt)
+        refusal = refusal._replace(said=" ".join(self._transport.without_key(refusal.said).split())[:300])
+        return refusal if refusal.status in _UNCLEAR else _fault_of(refusal)
 
-    def _shorten(self, prompt: Prompt, said: str) -> Fault:
-        # vLLM counts the room for the answer as well, and says so.
-        if "max_tokens" in self._options and re.search("completion|max_tokens|output tokens", said):
-            self._options = self._options | {"max_tokens": TIGHT_ANSWER_TOKENS}
-        self.prompt_tokens = max(min(self.prompt_tokens, prompt.tokens * 3 // 5), SHORTEST_PROMPT)
-        message = "The prompt was too long for the model. Lower ADVISOR_PROMPT_TOKENS, or raise its context."
-        return Fault(message, retry=prompt.tokens > SHORTEST_PROMPT)
+    def _diagnose(self, prompt: Prompt, refusal: Refusal) -> Reply | Fault:
+        """A made-up question tells whose fault it is: first one as long as this prompt, then a short one."""
+        for tokens in (prompt.tokens * 5 // 4, 0):
+            outcome = self._call(sample_case(tokens).prompt, self._form or FORMS[-1], self._answer_tokens)
+            if isinstance(outcome, Refusal):
+                continue
+            if isinstance(outcome, Fault) and outcome.retry:
+                return outcome
+            if tokens:
+                message = f"The server refused this question (HTTP {refusal.status}): {refusal.said}"
+                return _with_cost(Fault(message, retry=refusal.status >= 500), outcome)
+            self.prompt_tokens = max(min(self.prompt_tokens, prompt.tokens * 3 // 5), SHORTEST_PROMPT)
+            message = (
+                "The prompt was too long for the model. Lower ADVISOR_PROMPT_TOKENS, or raise its context."
+            )
+            return _with_cost(Fault(message, retry=prompt.tokens > SHORTEST_PROMPT), outcome)
+        assert isinstance(outcome, Refusal)
+        pause = outcome.wait or (PAUSE_SECONDS if outcome.status >= 500 else SETUP_PAUSE_SECONDS)
+        return Fault(
+            f"The server refuses every question (HTTP {outcome.status}): {outcome.said}", pause=pause
+        )
 
 
-def _without_refused(options: dict[str, Any], said: str, status: int) -> dict[str, Any] | None:
-    """The options without one that the error names, or with its plainer form."""
-
-    def without(name: str, **instead: Any) -> dict[str, Any]:
-        return {key: value for key, value in options.items() if key != name} | instead
-
-    if status not in (400, 422, 500, 501):
-        return None
-    if "max_tokens" in options and "max_completion_tokens" in said:
-        return without("max_tokens", max_completion_tokens=REASONING_TOKENS)
-    if "response_format" in options and re.search("response.format|schema|json_object|structured", said):
-        plainer = {"response_format": "json_object"} if options["response_format"] == "json_schema" else {}
-        return without("response_format", **plainer)
-    return next((without(name) for name in options if name in said), None)
-
-
-def _fault_of(error: openai.APIStatusError, said: str) -> Fault:
-    status = error.status_code
-    if status in (401, 403):  # its own words may quote a part of the key
-        return _setup_fault(f"The server refused the key (HTTP {status}). Check {KEY_VARIABLE}.")
-    if status == 404:
-        return _setup_fault(f"The server has no such model or address (HTTP 404): {said}")
-    if status == 402 or error.code == "insufficient_quota":
-        return _setup_fault(f"The account has no credit left (HTTP {status}): {said}")
-    wait = _retry_after(error.response.headers.get("retry-after", ""))
+def _fault_of(refusal: Refusal) -> Fault:
+    status, said, code, wait = refusal
+    if status == 401:  # its own words may quote a part of the key
+        return Fault(
+            f"The server refused the key (HTTP 401). Check {KEY_VARIABLE}.", pause=SETUP_PAUSE_SECONDS
+        )
+    if status == 402 or code == "insufficient_quota":
+        return Fault(f"The account has no credit left (HTTP {status}): {said}", pause=SETUP_PAUSE_SECONDS)
     if status == 429:
         return Fault("The server's rate limit was reached (HTTP 429).", pause=wait or PAUSE_SECONDS)
-    return Fault(
-        f"The server answered HTTP {status}: {said}", retry=status >= 500 or status == 408, pause=wait
-    )
-
-
-def _setup_fault(message: str) -> Fault:
-    return Fault(message, pause=SETUP_PAUSE_SECONDS)
-
-
-def _retry_after(header: str) -> float:
-    """It holds seconds or a date."""
-    try:
-        seconds = float(header)
-    except ValueError:
-        seconds = (parse_http_date_safe(header) or 0) - time.time()
-    return min(seconds, LONGEST_PAUSE_SECONDS) if math.isfinite(seconds) and seconds > 0 else 0
-
-
-def _read(body: str, prompt: Prompt) -> Reply | Fault:
-    try:
-        completion = json.loads(body)
-        choice, usage = completion["choices"][0], completion.get("usage") or {}
-        message, ending = choice["message"], choice.get("finish_reason")
-        text = _THOUGHTS.sub("", message.get("content") or "")
-        spent = Reply(
-            None,
-            int(usage.get("prompt_tokens") or prompt.tokens),
-            int(usage.get("completion_tokens") or count_tokens(text)),
+    if status < 400 or status in (404, 405, 410):
+        return Fault(
+            f"The server has no such model or address (HTTP {status}): {said}", pause=SETUP_PAUSE_SECONDS
         )
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        return Fault("The reply is not a chat completion. Does the address end in /v1?", retry=True)
-    if message.get("refusal") or ending == "content_filter":
-        fault = Fault("The model refused to answer.")
-    else:
-        try:  # without a schema, a model may put a code fence or a sentence around its JSON
-            return spent._replace(content=json.JSONDecoder().raw_decode(text, text.index("{"))[0])
-        except (RecursionError, ValueError):
-            fault = Fault("The answer was cut off." if ending == "length" else "The answer is not JSON.")
-    fault.spent = spent
-    return fault
+    return Fault(f"The server answered HTTP {status}: {said}", retry=True, pause=wait)
+
+
+def _with_cost(outcome: Reply | Fault, other: Reply | Fault) -> Reply | Fault:
+    """Adds the tokens of another call that was made for the same question."""
+    ours, theirs = (each.spent if isinstance(each, Fault) else each for each in (outcome, other))
+    spent = Reply(
+        ours.content, ours.prompt_tokens + theirs.prompt_tokens, ours.answer_tokens + theirs.answer_tokens
+    )
+    if isinstance(outcome, Fault):
+        outcome.spent = spent
+        return outcome
+    return spent
+
+
+def _without_list_limits(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return {name: _without_list_limits(value) for name, value in schema.items() if name != "maxItems"}

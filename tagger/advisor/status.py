@@ -27,6 +27,7 @@ class AdvisorStatus:
     failures: int
     prompt_tokens: int
     answer_tokens: int
+    is_paused: bool
     answers: int
     waiting: int
     #: The saved questions whose last try failed.
@@ -63,6 +64,7 @@ def advisor_status(viewer: Viewer, version: ModelVersion | None) -> AdvisorStatu
         name=options.advisor_name,
         calls_today=recent.filter(day=usage.today()).values_list("calls", flat=True).first() or 0,
         cap=options.ADVISOR_CALLS_PER_DAY,
+        is_paused=usage.pause() is not None,
         answers=rows.filter(state=Advice.State.ANSWERED).count(),
         waiting=viewer.narrow(saves.waiting(source), "").count(),
         failed=list(rows.filter(on_save=True).exclude(error="").order_by("-pk")[:FAILURES_SHOWN]),

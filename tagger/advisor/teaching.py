@@ -8,6 +8,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q
 from more_itertools import chunked, flatten, roundrobin
 
+from tagger.advisor.cases import Question
 from tagger.advisor.consultation import Consultation, Tally
 from tagger.batching import Progress, ProgressCounter
 from tagger.embeddings import store
@@ -15,14 +16,12 @@ from tagger.ledger.rules import HUMAN_STATES
 from tagger.ledger.visibility import AdvisorViewer
 from tagger.ml import scoring
 from tagger.models import Advice, Assignment
-from tagger.queue import jobs
 from tagger.sources import Source
 from tagger.tagging.predictor import Predictor
+from tagger.training import shares
 from tagger.training.schedule import training_due
 from tagger.training.trainer import train
 
-#: What the overview offers to ask.
-QUESTIONS = 200
 #: For each labelled question, whose answer measures the advisor, this many others, whose answers teach.
 TEACHING_PER_CHECK = 3
 MOST_PICKED = 2_000
@@ -35,18 +34,14 @@ def ask_to_learn(
     consultation = Consultation(source)
     if training_due(source):  # the prompts need guesses, and the choice needs vectors
         train(source, everything=True, progress=embedding)
-    keys = _candidates(consultation.writer.predictor, count)
-    return consultation.ask(consultation.read(keys), count, ProgressCounter(progress, count))
+    return consultation.ask(questions_to_ask(consultation, count), count, ProgressCounter(progress, count))
 
 
-def teach(source: Source, until: int) -> None:
-    """The job. It names a total, so that a second try pays only for what is missing."""
-    if (missing := until - Advice.objects.answered(source).count()) > 0:
-        ask_to_learn(source, missing)
-    jobs.request(source, jobs.TRAIN, force=True)
+def questions_to_ask(consultation: Consultation, count: int) -> Iterator[Question]:
+    return consultation.read(_candidates(consultation.writer.predictor, count))
 
 
-def _candidates(predictor: Predictor, count: int) -> Iterator[str]:
+def _candidates(predictor: Predictor, count: int) -> list[str]:
     source = predictor.source
     settled = Advice.objects.current(source).filter(
         Q(state=Advice.State.ANSWERED) | Q(state=Advice.State.DECLINED, key=OuterRef("key")),
@@ -57,10 +52,15 @@ def _candidates(predictor: Predictor, count: int) -> Iterator[str]:
     labelled = list(records.filter(decided).order_by("-pk").values_list("key", flat=True))
     # Digests are in no order, which makes the first a fair sample.
     others = dict(records.filter(~decided).order_by("digest").values_list("key", "digest"))
+    others = {key: others[key] for key in shares.fair_keys(source, others, shares.FEWEST_LABELLED)}
     sample = {key: digest for key, digest in list(others.items())[: scoring.MAX_UNLABELLED] if digest}
     found = store.read_questions(source.db, predictor.embedder.record_id or 0, sample.values())
     keys = [key for key, digest in sample.items() if digest in found]
     vectors = store.unpack([found[sample[key]].vector for key in keys])
     picks = scoring.pick_varied(vectors, np.ones(len(keys)), min(count, MOST_PICKED))
     unlabelled = dict.fromkeys([*(keys[pick] for pick in picks.tolist()), *others])
-    return flatten(roundrobin(chunked(unlabelled, TEACHING_PER_CHECK), chunked(labelled, 1)))
+    failed = set(
+        Advice.objects.current(source).filter(state=Advice.State.FAILED).values_list("key", flat=True)
+    )
+    in_turn = flatten(roundrobin(chunked(unlabelled, TEACHING_PER_CHECK), chunked(labelled, 1)))
+    return sorted(in_turn, key=failed.__contains__)

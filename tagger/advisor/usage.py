@@ -74,8 +74,10 @@ def _record(row: QuerySet[AdvisorUsage], allowance: Allowance) -> None:
     faults = [each for each in allowance.outcomes if isinstance(each, Fault)]
     replies = [each for each in allowance.outcomes if isinstance(each, Reply) and each.content is not None]
     spent = replies + [fault.spent for fault in faults]
+    # A server that takes no call must not use up the day's.
+    counted = len(replies) + sum(not fault.pause for fault in faults)
     row.update(
-        calls=F("calls") - allowance.calls + len(spent),
+        calls=F("calls") - allowance.calls + counted,
         failures=F("failures") + len(faults),
         prompt_tokens=F("prompt_tokens") + sum(reply.prompt_tokens for reply in spent),
         answer_tokens=F("answer_tokens") + sum(reply.answer_tokens for reply in spent),

@@ -16,6 +16,7 @@ QUESTION_COLUMNS = {
     "tags": "tags tagslist taglist tagnames tag categories category topics topic labels label",
     "machine_tags": "machinetags",
     "rejected_tags": "rejectedtags",
+    "removed_tags": "removedtags",
     "created": "created createdat createdtime createddate datecreated creationdate published publishedat "
     "publishedtime postpublishedtime publishtime startedtime datestart startdate opentime date",
     "closes": "closes closedate closetime closesat closingdate scheduledclosetime datetoclose closedtime "
@@ -34,7 +35,15 @@ ONLY_IN_QUESTIONS = {
     *QUESTION_COLUMNS["closes"].split(),
 }
 # These may be spread over several columns; any other field has one.
-JOINED_FIELDS = {"body", "tags", "machine_tags", "rejected_tags", "keywords", "negative_keywords"}
+JOINED_FIELDS = {
+    "body",
+    "tags",
+    "machine_tags",
+    "rejected_tags",
+    "removed_tags",
+    "keywords",
+    "negative_keywords",
+}
 NUMBERED_TAG = re.compile(r"(tags?|category|topic|label)\d+")
 
 Positions = dict[str, list[int]]

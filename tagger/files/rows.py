@@ -37,6 +37,7 @@ class QuestionRow:
     tags: list[str]
     machine_tags: list[str]
     rejected_tags: list[str]
+    removed_tags: list[str]
     created: datetime | None
     closes: date | None
     place: str  # for messages: "questions.csv, line 3"
@@ -92,6 +93,7 @@ def read_questions(
             tags=_names(record, "tags", settings, is_tag) or [],
             machine_tags=_names(record, "machine_tags", settings, is_tag) or [],
             rejected_tags=_names(record, "rejected_tags", settings, is_tag) or [],
+            removed_tags=_names(record, "removed_tags", settings, is_tag) or [],
             created=_one(record, "created", read_date),
             closes=closes.date() if closes else None,
             place=record.place,

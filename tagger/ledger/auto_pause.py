@@ -10,6 +10,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from tagger.ledger.rules import ACCEPTED, APPLIED, REJECTED, SUGGESTED
+from tagger.ledger.visibility import TeachingViewer
 from tagger.models import Assignment, Decision, TagProfile
 from tagger.sources import Source
 
@@ -64,17 +65,23 @@ def review_pauses(source: Source, changed: Collection[Decision]) -> None:
         decisions = final_verdicts(Decision.objects.using(source.db)).filter(
             Q(decided_at__gt=resumed_at) if resumed_at else Q(), tag=tag, confidence__isnull=False
         )
-        recent = list(decisions.order_by("-pk").values_list("confidence", "state", "via")[:RECENT_DECISIONS])
-        removals = Q(via=Decision.Via.FORM, state=REJECTED)
-        if any(via == Decision.Via.FORM and state == REJECTED for _, state, via in recent):
-            standing = Assignment.objects.using(source.db).filter(tag=tag, state=APPLIED).count()
-            if decisions.filter(removals).count() < REMOVED_SHARE * standing:
-                recent = [row for row in recent if row[2] != Decision.Via.FORM]
-        pause = keeps_being_rejected(
-            [(confidence or 0, state == ACCEPTED) for confidence, state, _ in recent]
-        )
-        if pause != paused:
+        if (pause := keeps_being_rejected(_recent_outcomes(source, tag, decisions))) != paused:
             profiles.filter(pk=tag).update(paused=pause)
+
+
+def _recent_outcomes(source: Source, tag: int, decisions: QuerySet[Decision]) -> list[tuple[float, bool]]:
+    """Each of the moderators' decisions counts, and only the last one of any other person."""
+    others = TeachingViewer(source).narrow(decisions.filter(by_moderator=False))
+    last_of_each = others.order_by("decided_by", "-pk").distinct("decided_by").values("pk")
+    counted = decisions.filter(Q(by_moderator=True) | Q(pk__in=last_of_each))
+    newest = counted.order_by("-pk").values_list("confidence", "state", "via", "by_moderator")
+    recent = list(newest[:RECENT_DECISIONS])
+    if any(state == REJECTED and (via == Decision.Via.FORM or not mod) for _, state, via, mod in recent):
+        in_passing = Q(via=Decision.Via.FORM) | Q(by_moderator=False)
+        unreviewed = Assignment.objects.using(source.db).filter(tag=tag, state=APPLIED).count()
+        if counted.filter(in_passing, state=REJECTED).count() < REMOVED_SHARE * unreviewed:
+            recent = list(newest.exclude(in_passing)[:RECENT_DECISIONS])
+    return [(confidence or 0, state == ACCEPTED) for confidence, state, *_ in recent]
 
 
 def resume(source: Source, tag: int) -> None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from django.db import router, transaction
 from django.db.models import Model
 from django.utils.translation import gettext as _
 
@@ -13,8 +14,10 @@ from tagger.conf import SHADOW
 from tagger.ledger import rules
 from tagger.ledger.auto_pause import review_pauses
 from tagger.ledger.ledger import Ledger, open_ledger
+from tagger.ledger.people import name_of, person_of
 from tagger.ledger.rules import (
     ACCEPTED,
+    APPLIED,
     CONFLICT,
     HUMAN_STATES,
     LINKED,
@@ -46,11 +49,6 @@ class Conflict(Refused):
             super().__init__(_("%(who)s has already accepted this tag.") % {"who": who})
 
 
-def name_of(user: Any) -> str:
-    """Users may live in another database, or be deleted, so the ledger keeps their names."""
-    return user if isinstance(user, str) else user.get_username() if user else ""
-
-
 def accept(question: Model, tag: object, user: Any = None, *, source: SourceRef = None) -> Decision | None:
     """Put a tag on a question as a person's decision."""
     owner, found = _locate(question, tag, source)
@@ -68,23 +66,40 @@ def decide(
 ) -> Decision | None:
     """Return None if this person has said so before. `seen` is the state that they were looking at."""
     ensure_writable(source)
-    key = source.key(key)
+    person = _decider(source, key := source.key(key), user)
     with open_ledger(source, [key], "decision") as ledger:
         _check(ledger, key, tag, state, seen)
-        made = record(ledger, [(key, tag, state)], Person(name_of(user), True), Decision.Via.REVIEW)
-        _close_findings(ledger, key, [tag] * (state == ACCEPTED))
+        if state == ACCEPTED and rules.is_barred(ledger.questions[key].assignment(tag), person):
+            raise Refused(_("A moderator has rejected this tag for this question."))
+        made = record(ledger, [(key, tag, state)], person, Decision.Via.REVIEW)
+        _close_findings(ledger, key, [tag] * (state == ACCEPTED and person.is_moderator))
     return made[0] if made else None
 
 
-def complete(source: Source, key: str, seen: Mapping[int, str], user: Any) -> Decision:
+def _decider(source: Source, key: str, user: Any) -> Person:
+    """With no user, it is the site's own code that decides."""
+    return person_of(source, key, user) if user else Person("", True)
+
+
+def confirm(question: Model, user: Any = None, *, source: SourceRef = None) -> list[Decision]:
+    """A moderator says that the question's tags are right, and that it needs no other."""
+    owners = [owner for owner in sources_of(source or question) if owner.effective_mode != SHADOW]
+    with transaction.atomic(using=router.db_for_write(type(question), instance=question)):
+        return [complete(owner, owner.key(question.pk), None, user) for owner in owners]
+
+
+def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any) -> Decision:
     """Say that the question needs no other tag, so that those it lacks count as weak negatives.
 
     Of the tags in `seen`, those that the person saw on the question are accepted, and the rest rejected.
+    By default they saw the tagger's tags on it.
     """
     ensure_writable(source)
-    person = Person(name_of(user), True)
-    choices = [(key, tag, ACCEPTED if state in LINKED else REJECTED) for tag, state in seen.items()]
+    if not (person := _decider(source, key, user)).is_moderator:
+        raise Refused(_("Only a moderator of the question may confirm its tags."))
     with open_ledger(source, [key], "decision") as ledger:
+        seen = dict.fromkeys(ledger.questions[key].applied(), APPLIED) if seen is None else seen
+        choices = [(key, tag, ACCEPTED if state in LINKED else REJECTED) for tag, state in seen.items()]
         for _key, tag, state in choices:
             _check(ledger, key, tag, state, seen[tag])
         question, earlier = ledger.questions[key], undoable_decisions(ledger)[key, None]
@@ -97,11 +112,13 @@ def complete(source: Source, key: str, seen: Mapping[int, str], user: Any) -> De
             previous={
                 "complete_through": question.complete_through,
                 "left_to_tagger": question.left_to_tagger,
+                "confirmed": question.confirmed,
             },
             decided_by=person.name,
             decided_at=ledger.now,
         )
         question.complete_through, question.left_to_tagger = ledger.vocabulary.newest_id, False
+        question.confirmed = True
         record(ledger, choices, person, Decision.Via.REVIEW, part_of_id=whole.pk)
         _close_findings(ledger, key, seen)
     return whole
@@ -172,6 +189,7 @@ def record(
             **{"decided_at": ledger.now, **details},
         )
         replay(question, tag, assignment, [decision])
+        question.confirmed &= by.is_moderator
         made.append(decision)
     Decision.objects.using(ledger.source.db).bulk_create(made)
     review_pauses(ledger.source, made)
@@ -247,7 +265,7 @@ def _take_back(
     elif later:
         later[0].previous, later[0].previous_state = decision.previous, decision.previous_state
     else:
-        for name, value in decision.previous.items():
+        for name, value in {"confirmed": False, **decision.previous}.items():
             setattr(question, name, value)
 
 

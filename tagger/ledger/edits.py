@@ -23,7 +23,6 @@ from tagger.ledger.rules import (
     Person,
     QuestionState,
 )
-from tagger.ledger.visibility import may
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Decision, OutboxEntry
 from tagger.queue import outbox
@@ -45,10 +44,6 @@ class Edit(NamedTuple):
     is_replacing: bool = False
     #: The added tags' links were written. One that is gone by the time a worker looks stays gone.
     is_linked: bool = True
-
-
-def person_of(user: Any) -> Person:
-    return Person(decisions.name_of(user), may(user, "change_assignment"))
 
 
 def read_assignments(

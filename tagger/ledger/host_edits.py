@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from tagger.ledger import edits, first_tags, rules
 from tagger.ledger.decisions import Refused
+from tagger.ledger.people import person_of
 from tagger.ledger.rules import REJECTED
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import TagProfile
@@ -103,11 +104,11 @@ class Choice:
         offered = source.relation.tag_model._default_manager.all() if self.offered is None else self.offered
         removed = list(offered.using(source.db).filter(pk__in=(shown | self.declined) - chosen.keys()))
         added = [tag for key, tag in chosen.items() if key not in shown - self.confirmed]
-        person = edits.person_of(self.user)
+        person = person_of(source, question, self.user)
         edits.apply_edit(self.sources, question, added, removed, person, is_new=is_new, seen=seen is not None)
 
     def _linked(self, question: Model) -> set[str]:
-        """Where nothing says what was offered, the vocabularies do."""
+        """Among the tags on offer: by default, every tag of the vocabulary."""
         keys = linked_keys(self.sources[0], question)
         if self.offered is not None:
             return keys
@@ -143,15 +144,20 @@ def linked_keys(source: Source, question: Model) -> set[str]:
 
 
 def barred_tags(sources: Sequence[Source], question: Model, user: Any) -> list[VocabularyTag]:
-    return barred_among(edits.read_assignments(sources, question), user)
+    return barred_among(edits.read_assignments(sources, question), sources[0], question, user)
 
 
 def barred_among(
-    assignments: Collection[tuple[VocabularyTag, rules.AssignmentState]], user: Any
+    assignments: Collection[tuple[VocabularyTag, rules.AssignmentState]],
+    source: Source,
+    question: Model,
+    user: Any,
 ) -> list[VocabularyTag]:
     """The tags that a moderator has rejected, unless `user` may overrule that."""
     rejected = [(tag, assignment) for tag, assignment in assignments if assignment.state == REJECTED]
-    return [tag for tag, assignment in rejected if rules.is_barred(assignment, edits.person_of(user))]
+    return [
+        tag for tag, assignment in rejected if rules.is_barred(assignment, person_of(source, question, user))
+    ]
 
 
 def _found(sources: Sequence[Source], tags: Iterable[Any]) -> list[Any]:

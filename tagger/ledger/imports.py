@@ -36,9 +36,10 @@ def import_tags(
     people: Mapping[Any, Iterable[Any]],
     machine: Mapping[Any, Iterable[Any]] | None = None,
     rejected: Mapping[Any, Iterable[Any]] | None = None,
+    removed: Mapping[Any, Iterable[Any]] | None = None,
 ) -> None:
     """Link tags to questions, both by primary key, and queue the questions. No earlier decision changes."""
-    owner, origins = get_source(source), (people, machine or {}, rejected or {})
+    owner, origins = get_source(source), (people, machine or {}, rejected or {}, removed or {})
     for pks in chunked(dict.fromkeys(pk for origin in origins for pk in origin), QUESTIONS_PER_IMPORT):
         with open_ledger(owner, map(owner.key, pks), "import") as ledger:
             for pk in pks:
@@ -48,12 +49,17 @@ def import_tags(
 
 
 def _enter(
-    ledger: Ledger, question: QuestionState, people: list[int], machine: list[int], rejected: list[int]
+    ledger: Ledger,
+    question: QuestionState,
+    people: list[int],
+    machine: list[int],
+    rejected: list[int],
+    removed: list[int],
 ) -> None:
-    for tag in rejected:
+    for tag in (*rejected, *removed):
         if question.assignment(tag).state not in VERDICTS:
-            state = CONFLICT if tag in people else REJECTED
-            question.put(tag, rules.decided(question.assignment(tag), state, Person("", True), ledger.now))
+            state, by = CONFLICT if tag in people else REJECTED, Person("", is_moderator=tag in rejected)
+            question.put(tag, rules.decided(question.assignment(tag), state, by, ledger.now))
     for tag in people:
         if question.assignment(tag).state not in VERDICTS:
             question.put(tag, rules.decided(question.assignment(tag), GIVEN, Person(), ledger.now))
@@ -85,12 +91,19 @@ def machine_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
 
 
 def rejected_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
-    """For each question, the primary keys of the tags that a person rejected."""
-    owner = get_source(source)
-    rejected = Q(
-        state__in=[REJECTED, CONFLICT], tag__key__in=owner.tags().values_list(Cast("pk", TextField()))
-    )
-    return {pk: set(states) for pk, states in _assignments(owner, pks, rejected).items()}
+    """For each question, the primary keys of the tags that a moderator rejected."""
+    return _kept_off(get_source(source), pks, by_moderator=True)
+
+
+def removed_tags(source: SourceRef, pks: Iterable[Any]) -> dict[Any, set[Any]]:
+    """The same for those that anyone else took off or declined."""
+    return _kept_off(get_source(source), pks, by_moderator=False)
+
+
+def _kept_off(source: Source, pks: Iterable[Any], *, by_moderator: bool) -> dict[Any, set[Any]]:
+    keys = source.tags().values_list(Cast("pk", TextField()))
+    wanted = Q(state__in=[REJECTED, CONFLICT], by_moderator=by_moderator, tag__key__in=keys)
+    return {pk: set(states) for pk, states in _assignments(source, pks, wanted).items()}
 
 
 def _assignments(source: Source, pks: Iterable[Any], wanted: Q) -> dict[Any, dict[Any, str]]:

@@ -33,6 +33,7 @@ _RECORD_COLUMNS = {
     "priority": "float8",
     "words_digest": "bigint",
     "awaits_version_after": "int",
+    "confirmed": "bool",
 }
 _ASSIGNMENT_TYPES = {
     **dict.fromkeys(AssignmentState._fields, "float8"),

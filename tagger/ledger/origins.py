@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Model
 
+from tagger.conf import SHADOW
 from tagger.ledger import first_tags, rules
 from tagger.ledger.ledger import Ledger, open_ledger
-from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, LINKED, VERDICTS, QuestionState
+from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, LINKED, REJECTED, VERDICTS, QuestionState
 from tagger.sources import Source, SourceRef, sources_of
 
 ORIGINS = {GIVEN: "person", ACCEPTED: "person", APPLIED: "tagger", CONFLICT: "conflict"}
@@ -65,14 +66,20 @@ def copy_tags(original: Model, copy: Model, *, source: SourceRef = None) -> None
 
 
 def _copy(old: QuestionState, ledger: Ledger, new: QuestionState) -> None:
+    is_shadow = ledger.source.effective_mode == SHADOW  # where no link is written
     for tag, assignment in old.assignments.items():
         own = new.assignment(tag)
         if tag not in ledger.vocabulary.by_id or own.state in VERDICTS:
             continue
+        if is_shadow and (assignment.state in LINKED) != (own.state in LINKED):
+            continue
         if assignment.state in VERDICTS:  # dated now, so that training counts it as new
-            person = rules.Person(assignment.decided_by, assignment.by_moderator)
+            # A moderator's rejection still binds. Their yes was for the original, and teaches only there.
+            person = rules.Person(
+                assignment.decided_by, assignment.by_moderator and VERDICTS[assignment.state] == REJECTED
+            )
             new.put(tag, rules.decided(own, assignment.state, person, ledger.now))
         elif assignment.state == APPLIED and own.state != APPLIED and not own.state_before_unlink:
             new.put(tag, assignment._replace(spot_check=False))
-    if new.complete_through is None:
+    if new.complete_through is None and not is_shadow:
         new.complete_through, new.left_to_tagger = old.complete_through, old.left_to_tagger

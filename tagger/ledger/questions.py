@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from tagger import sql
-from tagger.models import QuestionRecord, SourceState
+from tagger.models import Advice, QuestionRecord, SourceState
 from tagger.sources import Source
 
 KEYS_PER_PAGE = 10_000
@@ -48,9 +48,9 @@ def forget_deleted(source: Source, keys: Collection[str]) -> None:
     """A question that has only left the source's queryset keeps its ledger, since it may come back."""
     if keys:
         rows = source.model._base_manager.using(source.db).filter(pk__in=source.pks(keys))
-        QuestionRecord.objects.of(source).filter(
-            key__in=set(keys) - set(map(str, rows.values_list("pk", flat=True)))
-        ).delete()
+        deleted = set(keys) - set(map(str, rows.values_list("pk", flat=True)))
+        Advice.objects.erase_quotes(source, deleted)
+        QuestionRecord.objects.of(source).filter(key__in=deleted).delete()
 
 
 def question_keys(source: Source) -> Iterator[str]:

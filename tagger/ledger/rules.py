@@ -104,6 +104,7 @@ class QuestionState:
     priority: float = 0
     words_digest: int | None = None
     awaits_version_after: int | None = None
+    confirmed: bool = False
     assignments: dict[int, AssignmentState] = field(default_factory=dict)
 
     def assignment(self, tag: int) -> AssignmentState:
@@ -144,6 +145,7 @@ def reconcile(
     linked = question.linked()
     for tag in links - linked:
         question.put(tag, appeared(question.assignment(tag), now, is_first=not question.seen))
+        question.confirmed &= question.assignments[tag].decided_at != now
     for tag in linked - links:
         question.put(tag, vanished(question.assignments[tag]))
     if not question.seen:
@@ -186,12 +188,13 @@ def decided(
     if assignment.state in HUMAN_STATES and VERDICTS[assignment.state] == state:
         is_unnamed = assignment.state == ACCEPTED and not assignment.decided_by
         if not (is_unnamed or (state == REJECTED and by.is_moderator and not assignment.by_moderator)):
-            return assignment
+            is_backed = by.is_moderator and via != ""  # so that it teaches as a moderator's word
+            return assignment._replace(by_moderator=True) if is_backed else assignment
     return assignment._replace(
         state=state,
         state_before_unlink="",
         # Elsewhere people act on the tags they dislike, which would skew the sample.
-        spot_check=assignment.spot_check and via == Decision.Via.REVIEW,
+        spot_check=assignment.spot_check and by.is_moderator and via == Decision.Via.REVIEW,
         decided_by=by.name,
         decided_at=now,
         by_moderator=by.is_moderator,

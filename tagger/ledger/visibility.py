@@ -154,3 +154,15 @@ class AdvisorViewer(Viewer):
     @cached_property
     def _allowed(self) -> QuerySet[Any]:
         return self.source.advisor_questions().using(self.source.db)
+
+
+class TeachingViewer(Viewer):
+    """What the model may learn from."""
+
+    @cached_property
+    def _is_unrestricted(self) -> bool:
+        return not (self.source.overrides("teaching_questions") or self.source.overrides("public_questions"))
+
+    @cached_property
+    def _allowed(self) -> QuerySet[Any]:
+        return self.source.teaching_questions().using(self.source.db)

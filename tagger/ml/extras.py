@@ -6,7 +6,7 @@ MODULES = {
     "compile": ("onnx", "sentence_transformers", "torch"),
     "discovery": ("sklearn",),
     "gensim": ("gensim",),
-    "advisor": ("openai",),
+    "advisor": ("httpx2",),
 }
 
 

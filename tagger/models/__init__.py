@@ -1,6 +1,6 @@
 """The tagger's side tables. They live in the database of the model that is tagged."""
 
-from tagger.models.advisor import Advice, AdvisorUsage, SystemPrompt, TagDraft
+from tagger.models.advisor import Advice, AdvisorUsage, Lesson, SystemPrompt, TagDraft
 from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
 from tagger.models.ledger import Assignment, Decision, QuestionRecord, State
 from tagger.models.queue import EncodingRequest, Job, LatencyBucket, OutboxEntry, SourceState
@@ -20,6 +20,7 @@ __all__ = [
     "Job",
     "KeywordProposal",
     "LatencyBucket",
+    "Lesson",
     "MapPoint",
     "ModelVersion",
     "OutboxEntry",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db import models
-from django.db.models import Q, Value
+from django.db.models import Exists, OuterRef, Q, Value
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
@@ -37,6 +38,17 @@ class AdviceManager(BySource["Advice"]):
     def answered(self, source: Any) -> models.QuerySet[Advice]:
         return self.current(source).filter(state=Advice.State.ANSWERED)
 
+    def unanswered(self, source: Any) -> models.QuerySet[Advice]:
+        """The rows that wait, unless another question with the same text has been answered."""
+        twin = self.answered(source).filter(digest=OuterRef("digest"))
+        return self.current(source).filter(~Exists(twin), state=Advice.State.WAITING)
+
+    def erase_quotes(self, source: Any, keys: Collection[str]) -> None:
+        """Erase the stored prompts that hold the text of one of these questions."""
+        if keys:
+            quoting = self.of(source).filter(Q(key__in=keys) | Q(examples__has_any_keys=list(keys)))
+            quoting.exclude(user_prompt="").update(system_prompt=None, user_prompt="", examples=[])
+
 
 class Advice(Leased):
     """One text that was put to an advisor, or waits to be. Its answer serves any question with that text."""
@@ -58,6 +70,10 @@ class Advice(Leased):
     #: Probabilities by tag id, and the newest tag that existed then.
     chances = models.JSONField(null=True)
     newest_tag = models.IntegerField(db_default=0)
+    #: The answer put the tagger's best guess first. Null unless that guess was unsure.
+    follows = models.BooleanField(null=True)
+    #: Whose share of the day's calls a save takes.
+    author = models.TextField(db_default="")
     #: Exactly what was sent, and the keys of the other questions in it.
     system_prompt = models.ForeignKey(
         SystemPrompt, models.DO_NOTHING, "+", null=True, db_constraint=False, db_index=False
@@ -105,6 +121,45 @@ class AdvisorUsage(models.Model):
 
     def __str__(self) -> str:
         return f"{self.calls} calls on {self.day}"
+
+
+class Lesson(models.Model):
+    """A moderator's request for a number of answers, and one training on them."""
+
+    class Status(models.TextChoices):
+        ASKING = "asking", _("Asking")
+        TRAINING = "training", _("Training")
+        STOPPED = "stopped", _("Stopped")
+        CANCELLED = "cancelled", _("Cancelled")
+        FINISHED = "finished", _("Finished")
+
+    ACTIVE = (Status.ASKING, Status.TRAINING)
+
+    #: Each source keeps its last.
+    source = models.CharField(max_length=200, primary_key=True)
+    status = models.CharField(max_length=10, choices=Status)
+    wanted = models.IntegerField()
+    started_by = models.TextField()
+    created_at = models.DateTimeField(db_default=Now())
+    #: When a worker last began to ask, and how many answers there were then.
+    resumed_at = models.DateTimeField(null=True)
+    resumed_from = models.IntegerField(default=0)
+    #: Why it stopped.
+    note = models.TextField(default="")
+    #: What the model did to a sample of the questions before: a `guided_start.Forecast`.
+    before = models.JSONField(null=True)
+
+    objects = BySource["Lesson"]()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"a lesson of {self.wanted} answers"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
 
 
 class TagDraft(models.Model):

@@ -45,6 +45,8 @@ class QuestionRecord(models.Model):
     complete_through = models.IntegerField(null=True)
     #: Its author chose that set while the tagger was applying tags, so the set excludes none of those.
     left_to_tagger = models.BooleanField(db_default=False)
+    #: A moderator has vouched for that whole set, and no one else has changed its tags since.
+    confirmed = models.BooleanField(db_default=False)
     problem = models.CharField(max_length=10, choices=Problem, db_default="")
     #: How much a review would teach.
     priority = models.FloatField(db_default=0)

@@ -48,7 +48,7 @@ class TagProfile(models.Model):
     suggest_threshold = models.FloatField(
         _("suggest threshold"), null=True, blank=True, validators=_THRESHOLD
     )
-    #: Moderators keep rejecting it, so it is only suggested.
+    #: People keep rejecting it, so it is only suggested.
     paused = models.BooleanField(_("paused"), default=False)
     #: Rejections before this time no longer count toward a pause.
     resumed_at = models.DateTimeField(null=True, blank=True)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Model, Q
+from django.db.models import Q
 from django.db.models.functions import Now
 from more_itertools import map_reduce
 
@@ -16,7 +16,7 @@ from tagger import sql
 from tagger.models import OutboxEntry
 from tagger.queue import leases
 from tagger.queue.wake import SAVES, wake_worker
-from tagger.sources import Source, all_sources, sources_of
+from tagger.sources import Source, all_sources
 
 #: In seconds. Stored counts go by a bound's place, so only add to the end.
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0)
@@ -44,15 +44,6 @@ def with_work(*, background: bool) -> list[Source]:
         rows = sql.run(db, "sources_with_work", [[source.name for source in sources], background, background])
         found += [source for source in sources if (source.name,) in rows]
     return found
-
-
-def is_pending(question: Model) -> bool:
-    """Whether a worker has yet to look at the question's last save."""
-    return any(is_queued(source, source.key(question.pk)) for source in sources_of(question))
-
-
-def is_queued(source: Source, key: str) -> bool:
-    return OutboxEntry.objects.of(source).filter(key=key, error="").exists()
 
 
 def complete(source: Source, entries: Sequence[OutboxEntry]) -> None:

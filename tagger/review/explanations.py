@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ class AdvisorVerdict(NamedTuple):
     was_sent: bool
     #: Its probability for the tag: 0 where it left the tag out, and None where it had no say.
     probability: float | None = None
-    #: Today's confidence without the answer. None where the answer has no weight.
+    #: The explanation's `confidence_without_advisor`.
     confidence_without: float | None = None
 
 
@@ -85,6 +85,8 @@ class Explanation:
     #: What that would be without the supervised model.
     similarity_confidence: float | None = None
     current_confidence: float | None = None
+    #: Today's, with nothing that the advisor has said or taught. None where it has no weight.
+    confidence_without_advisor: float | None = None
     #: The tag's name and keywords that the text holds.
     keywords: list[str] = field(default_factory=list)
     negative_keywords: list[str] = field(default_factory=list)
@@ -124,7 +126,7 @@ class Explanation:
         passed, alone = (
             sum(each >= at for at in bars) for each in (self.confidence, self.similarity_confidence)
         )
-        without = self.advisor and self.advisor.confidence_without
+        without = self.confidence_without_advisor
         if without is not None and sum(without >= at for at in bars) != passed:
             return "advisor"
         return "similarity" if alone == passed or 0 < passed < alone else "supervised"
@@ -187,12 +189,15 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
     result.negative_keywords = list(filter(is_in_text, tag.negative_keywords))
     result.neighbours = _examples(viewer, predictor, embedding, key, tag)
     (answer,) = predictor.stored_answers([text])
-    alone, prediction = predictor.predict([embedding] * 2, only={tag.key}, top=1, answers=[None, answer])
+    (prediction,) = predictor.predict([embedding], only={tag.key}, top=1, answers=[answer])
+    model = predictor.model
+    if (answer and model.trust.level) or model.untaught:
+        untaught = replace(predictor, model=model.without_advisor()) if model.untaught else predictor
+        for candidate in untaught.predict([embedding], only={tag.key}, top=1)[0].candidates:
+            result.confidence_without_advisor = candidate.figures.confidence
     if answer and result.advisor and tag.id <= answer.newest_tag:
-        is_heeded = predictor.model.trust.level and alone.candidates
         result.advisor = result.advisor._replace(
-            probability=answer.chances.get(tag.id, 0),
-            confidence_without=alone.candidates[0].figures.confidence if is_heeded else None,
+            probability=answer.chances.get(tag.id, 0), confidence_without=result.confidence_without_advisor
         )
     for score in predictor.decide(prediction):
         related = related_words(predictor.embedder, tag, title, body) if embedding.readable else []
@@ -237,7 +242,7 @@ CAUSES = {
     "suggested_earlier": _("Suggested earlier. Its confidence is below today's suggest threshold."),
     "suggested": _("Suggested: its confidence is below the apply threshold."),
     "removed": _("It was taken off the question outside a review, so it is not applied again."),
-    "paused": _("Only suggested: the tag is paused, since moderators keep rejecting it."),
+    "paused": _("Only suggested: the tag is paused, since people keep rejecting it."),
     "suggest_only": _("Only suggested: the tag, or the whole site, is set to suggest only."),
     "full": _("Only suggested: the question has as many tags as it may."),
     "one_tag": _("Only suggested: this site gives each question one tag."),

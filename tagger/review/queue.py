@@ -12,8 +12,8 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from tagger.embeddings.search import serving_encoder_id
-from tagger.ledger.decisions import name_of
 from tagger.ledger.ledger import Pair
+from tagger.ledger.people import name_of
 from tagger.ledger.rules import CONFLICT
 from tagger.ledger.visibility import Viewer
 from tagger.models import Assignment, Reservation

@@ -11,6 +11,7 @@ from more_itertools import chunked
 
 from tagger.advisor import usage
 from tagger.advisor.consultation import Consultation
+from tagger.advisor.protocol import USUAL_ANSWER_TOKENS
 from tagger.batching import Progress, ProgressCounter
 from tagger.conf import get_settings
 from tagger.ledger.visibility import AdvisorViewer
@@ -18,7 +19,6 @@ from tagger.models import Advice, QuestionRecord, Run
 from tagger.sources import Source, read_texts
 from tagger.tagging.predictor import Predictor
 
-USUAL_ANSWER_TOKENS = 70
 #: The doubt of a text that the encoder can't read, above that of any other.
 UNREADABLE = 10.0
 
@@ -55,10 +55,13 @@ def consult(source: Source, run: Run, progress: Progress | None = None) -> None:
     preparing.update(asked=asked)
 
 
-def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, float, str]]:
-    """A question whose tags a person has chosen comes after all others."""
+def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, bool, float, str]]:
+    """A question whose tags a person has chosen comes after the others, and one that has failed last."""
     source = predictor.source
     settled = Advice.objects.current(source).filter(state__in=[Advice.State.ANSWERED, Advice.State.DECLINED])
+    failed = set(
+        Advice.objects.current(source).filter(state=Advice.State.FAILED).values_list("key", flat=True)
+    )
     for batch in run.all_batches.order_by("pk").values_list("keys", flat=True):
         texts = read_texts(source, AdvisorViewer(source).visible(batch)).found
         known = set(
@@ -70,4 +73,5 @@ def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, float, str]]
         predictions = predictor.predict(predictor.embedder.embed(list(texts.values())))
         for key, prediction in zip(texts, predictions, strict=True):
             if prediction.problem != QuestionRecord.Problem.EMPTY:
-                yield key not in chosen, UNREADABLE if prediction.problem else prediction.priority, key
+                doubt = UNREADABLE if prediction.problem else prediction.priority
+                yield key not in failed, key not in chosen, doubt, key

@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 
 from tagger import sql
 from tagger.advisor.backends import get_backend
-from tagger.ledger.decisions import Refused, ensure_writable, name_of
+from tagger.ledger.decisions import Refused, ensure_writable
+from tagger.ledger.people import name_of
 from tagger.ledger.questions import has_tags
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.models import Assignment, Run, RunBatch

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.db import router
 from django.db.models import DateField, Manager, Model, Q, QuerySet, SlugField
@@ -39,6 +39,8 @@ class Source:
     modified_field: str | None = None
     #: When a question was asked. Found by itself where it has a usual name.
     created_field: str | None = None
+    #: Who asked a question. Found by itself where it has a usual name. False trusts all authors alike.
+    author_field: str | Literal[False] | None = None
     #: What commands print as a question's id.
     id_field: str = "pk"
     #: The host's own vector for a question. Needs `embed`, and no model is loaded.
@@ -75,6 +77,14 @@ class Source:
     def advisor_questions(self) -> QuerySet[Any]:
         """The questions whose text may be sent to the advisor."""
         return self.public_questions()
+
+    def teaching_questions(self) -> QuerySet[Any]:
+        """The questions that the model learns from. Of any other, it learns only moderators' decisions."""
+        return self.public_questions() if self.overrides("public_questions") else self.get_queryset()
+
+    def moderates(self, user: Any, question: Any) -> bool:
+        """Whether `user` is this question's moderator, without the permission to be one for all."""
+        return False
 
     def visible_to(self, user: Any) -> QuerySet[Any]:
         """The questions that `user` may see, and with the tagger's permissions review."""
@@ -125,6 +135,13 @@ class Source:
         fields = {field.name for field in self.model._meta.fields if isinstance(field, DateField)}
         usual = ("created", "created_at", "created_on", "date_created", "published_at", "pub_date")
         return self.created_field or next(filter(fields.__contains__, usual), None)
+
+    @property
+    def author_path(self) -> str | None:
+        if self.author_field is not None:
+            return self.author_field or None
+        fields = {field.name for field in self.model._meta.fields}
+        return next(filter(fields.__contains__, ("author", "created_by", "creator", "owner", "user")), None)
 
     def shows_all_to(self, user: Any) -> bool:
         """True only where that is certain without a query. What a host's hook returns is never assumed."""

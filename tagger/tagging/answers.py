@@ -18,12 +18,13 @@ class Answer(NamedTuple):
     #: By tag id.
     chances: dict[int, float]
     newest_tag: int
+    follows: bool | None = None
 
 
 def read_answers(source: Source, digests: Iterable[int] | QuerySet[Any]) -> dict[int, Answer]:
     """By the digest of the text. What was said for a tag counts for the one that it is merged into."""
     found = Advice.objects.answered(source).filter(digest__in=digests).order_by("asked_at")
-    if not (rows := list(found.values_list("digest", "chances", "newest_tag"))):
+    if not (rows := list(found.values_list("digest", "chances", "newest_tag", "follows"))):
         return {}
     merged = TagProfile.objects.of(source).filter(merged_into__isnull=False, mode=TagProfile.Mode.OFF)
     into = dict(merged.values_list("pk", "merged_into"))
@@ -35,8 +36,10 @@ def read_answers(source: Source, digests: Iterable[int] | QuerySet[Any]) -> dict
         return sorted(chances.items(), key=lambda pair: pair[1])
 
     return {
-        digest: Answer({current(int(tag)): chance for tag, chance in likeliest_last(chances)}, newest)
-        for digest, chances, newest in rows
+        digest: Answer(
+            {current(int(tag)): chance for tag, chance in likeliest_last(chances)}, newest, follows
+        )
+        for digest, chances, newest, follows in rows
     }
 
 

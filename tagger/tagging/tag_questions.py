@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tagger.batching import Tick
-from tagger.conf import SHADOW
+from tagger.conf import SHADOW, get_settings
 from tagger.ledger import rules
 from tagger.ledger.ledger import Ledger
 from tagger.ledger.questions import forget_deleted
 from tagger.ledger.rules import APPLIED, NONE, SUGGESTED, AssignmentState, Proposal, QuestionState
-from tagger.models import QuestionRecord
-from tagger.sources import read_texts
+from tagger.models import Advice, QuestionRecord
+from tagger.sources import Source, Text, read_texts
 from tagger.sql import short_timeouts
 from tagger.tagging.predictor import Prediction, Predictor
 
@@ -56,6 +56,8 @@ def tag_questions(
     due = {key: text for key, text in texts.found.items() if scored.get(key) != text.digest}
     tag_keys = None if only is None else {tag.key for tag in predictor.tags if tag.id in only}
     embeddings = predictor.embedder.embed(list(due.values()), tick=tick)
+    if write and get_settings().ADVISOR:
+        _carry_answers(source, due)
     answers = predictor.stored_answers(due.values())
     predictions = dict(zip(due, predictor.predict(embeddings, only=tag_keys, answers=answers), strict=True))
     for key, embedding in zip(due, embeddings, strict=True):
@@ -69,12 +71,13 @@ def tag_questions(
             question = ledger.questions[key]
             before, was_scored = dict(question.assignments), question.scored_digest == due[key].digest
             words = (was_scored and question.words_digest) or due[key].words_digest
-            if key in rescore or words != question.words_digest:
+            is_reworded = not was_scored and words != question.words_digest
+            if key in rescore or is_reworded:
                 _apply(predictor, ledger, question, prediction, only)
             question.note_text(due[key].digest)
             if only is None:
                 question.scored_digest, question.words_digest = due[key].digest, words
-            if not (was_scored or question.archived or prediction.problem == QuestionRecord.Problem.EMPTY):
+            if is_reworded and not question.archived and prediction.problem != QuestionRecord.Problem.EMPTY:
                 outcome.new_texts[key] = due[key].digest
             for tag in ledger.vocabulary.by_id.keys() & merging.get(key, ()) if merging else ():
                 question.put(
@@ -126,6 +129,16 @@ def _apply(
         question.awaits_version_after = None if predictor.version else predictor.outdated_version
         if abs(prediction.priority - question.priority) > PRIORITY_TOLERANCE * question.priority:
             question.priority = prediction.priority
+
+
+def _carry_answers(source: Source, due: Mapping[str, Text]) -> None:
+    """Through an edit of white space, the advisor's answer stays the question's."""
+    scored = QuestionRecord.objects.of(source).filter(key__in=due, words_digest__isnull=False)
+    for key, old, words in scored.values_list("key", "scored_digest", "words_digest"):
+        if old and old != due[key].digest and words == due[key].words_digest:
+            rows = Advice.objects.of(source).filter(key=key)
+            if not rows.filter(digest=due[key].digest).exists():
+                rows.filter(digest=old).update(digest=due[key].digest)
 
 
 def _edited(ledger: Ledger, digests: dict[str, int], scored: Collection[str]) -> list[str]:

@@ -31,7 +31,8 @@ def run_audit(source: Source, progress: Progress | None = None) -> AuditSummary:
     corpus.tick.total = 2 * len(keys)
     embeddings = dataset.read_vectors(source, corpus.embedder, keys, corpus.tick)
     # Predictions for unreadable text are no evidence against a person's label.
-    labelled = dataset.read_labelled(source, corpus.vocabulary, (r for r in embeddings if r[1].readable))
+    readable = (pair for pair in embeddings if pair[1].readable)
+    labelled = dataset.read_labelled(source, corpus.vocabulary, readable, everyones=True)
     given = (labelled.labels.marks == scoring.POSITIVE).astype(np.float32)
     flaws = [*hygiene.overlaps([tag.name for tag in tags], given, corpus.meanings), *_unused(corpus)]
     doubts = []

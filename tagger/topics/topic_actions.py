@@ -10,7 +10,8 @@ from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from tagger.ledger.decisions import Refused, ensure_writable, name_of
+from tagger.ledger.decisions import Refused, ensure_writable
+from tagger.ledger.people import name_of
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import TagProfile, Topic
 from tagger.models.tags import MAX_KEYWORDS

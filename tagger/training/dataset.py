@@ -21,12 +21,14 @@ from tagger.embeddings.store import Embedding
 from tagger.ledger.ledger import Ledger, note_links
 from tagger.ledger.questions import add_missing, mark_archive
 from tagger.ledger.rules import ACCEPTED, APPLIED, CONFLICT, GIVEN, HUMAN_STATES, REJECTED, QuestionState
+from tagger.ledger.visibility import TeachingViewer
 from tagger.ledger.vocabulary import Vocabulary
 from tagger.ml import scoring
 from tagger.ml.text.questions import find_boilerplate
 from tagger.models import Advice, Assignment, OutboxEntry, QuestionRecord
 from tagger.sources import Source, read_texts
 from tagger.tagging.answers import Answer, for_scorer, read_answers
+from tagger.training import shares
 from tagger.training.verdicts import VerdictWeights
 
 MOST_TAUGHT = 10_000
@@ -60,7 +62,7 @@ def catch_up(source: Source, keys: Iterable[str] | None = None) -> None:
 
 def learn_boilerplate(source: Source, embedder: Embedder, keys: Iterable[str]) -> Embedder:
     """Returns an embedder that skips what these questions repeat."""
-    parts = chunked(keys, QUESTIONS_PER_STEP)
+    parts = chunked(shares.teaching_keys(source, keys), QUESTIONS_PER_STEP)
     texts = (text[:2] for part in parts for text in read_texts(source, part).found.values())
     store.add_boilerplate(source.db, embedder.record_id or 0, find_boilerplate(texts, embedder.language))
     return replace(embedder)
@@ -92,7 +94,10 @@ def unlabelled_keys(source: Source) -> list[str]:
     shuffled = _labelled(source, False).order_by(
         Func(F("key"), function="hashtext", output_field=IntegerField())
     )
-    return list(shuffled.values_list("key", flat=True)[: scoring.MAX_UNLABELLED])
+    teaching = TeachingViewer(source).narrow(shuffled, "").values_list("key", flat=True)
+    # More are read than needed, in case one person has written most of them.
+    keys = teaching[: scoring.MAX_UNLABELLED * (4 if source.author_path else 1)]
+    return shares.fair_keys(source, keys, shares.FEWEST_UNLABELLED)[: scoring.MAX_UNLABELLED]
 
 
 def count_unlabelled(source: Source) -> int:
@@ -100,12 +105,22 @@ def count_unlabelled(source: Source) -> int:
 
 
 def read_labelled(
-    source: Source, vocabulary: Vocabulary, embeddings: Iterable[tuple[str, Embedding]]
+    source: Source,
+    vocabulary: Vocabulary,
+    embeddings: Iterable[tuple[str, Embedding]],
+    *,
+    everyones: bool = False,
 ) -> Dataset:
+    """With `everyones`, also the labels that don't teach."""
     labelled: list[tuple[QuestionState, Embedding]] = []
     for part in chunked(embeddings, QUESTIONS_PER_STEP):
         questions = Ledger(source, [key for key, _ in part], lock=False).questions
         labelled += [(questions[key], embedding) for key, embedding in part if _decided_at(questions[key])]
+    if not everyones:
+        fair = shares.fair_labels(source, [question for question, _ in labelled])
+        labelled = [
+            (q, embedding) for q, (_, embedding) in zip(fair, labelled, strict=True) if _decided_at(q)
+        ]
     states = [question for question, _ in labelled]
     columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
 
@@ -147,13 +162,16 @@ def read_advised(
 ) -> scoring.Advised:
     rows = [row for row, key in enumerate(labelled_keys) if key in answers]
     decided = set(_labelled(source, True).filter(key__in=answers).values_list("key", flat=True))
-    keys = [key for key in answers if key not in decided][-MOST_TAUGHT:]
+    keys = shares.fair_keys(source, (key for key in answers if key not in decided), shares.FEWEST_LABELLED)
+    keys = keys[-MOST_TAUGHT:]
     others = {key: each for key, each in read_vectors(source, embedder, keys) if each.readable}
+    used = [answers[key] for key in (*others, *(labelled_keys[row] for row in rows))]
     return scoring.Advised(
         np.array(rows, int),
         for_scorer([answers[labelled_keys[row]] for row in rows], vocabulary.tags),
         as_questions(list(others.values())),
         for_scorer([answers[key] for key in others], vocabulary.tags),
+        np.array([each.follows for each in used if each.follows is not None], bool),
     )
 
 

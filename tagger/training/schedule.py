@@ -12,7 +12,7 @@ from tagger.embeddings.embedder import text_handling
 from tagger.embeddings.loading import EncoderConfig, configured_encoder
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.ml import scoring
-from tagger.models import Advice, Assignment, Decision, ModelVersion
+from tagger.models import Advice, Assignment, Decision, Lesson, ModelVersion
 from tagger.sources import Source
 
 GROWTH_THAT_RETRAINS = 1.5
@@ -40,7 +40,8 @@ def training_due(source: Source, *, patient: bool = False) -> str:
     if latest.answers and latest.advisor != get_settings().advisor_name:
         return "the advisor has changed"
     answers = Advice.objects.answered(source).filter(asked_at__gt=latest.created_at)
-    if answers[max(FEWEST_NEW_ANSWERS, latest.answers // 4) - 1 :].exists():
+    is_learning = Lesson.objects.of(source).filter(status__in=Lesson.ACTIVE).exists  # it trains at its end
+    if answers[max(FEWEST_NEW_ANSWERS, latest.answers // 4) - 1 :].exists() and not is_learning():
         return "the advisor has answered"
     # A large site's model moves little with each decision, and costs more to fit.
     enough = max(get_settings().RETRAIN_AFTER, latest.labelled // 100)

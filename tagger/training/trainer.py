@@ -32,7 +32,7 @@ from tagger.training.schedule import is_pinned, is_usable, question_count, undon
 logger = logging.getLogger(__name__)
 
 BOILERPLATE_SAMPLE, FORECAST_SAMPLE = 3_000, 500
-NOTABLE_CHANGE_OF_TRUST = 0.25
+NOTABLE_CHANGE_OF_TRUST = 0.2
 
 
 class _Inputs(NamedTuple):
@@ -160,7 +160,7 @@ def _publish(source: Source, version: ModelVersion, *, holds_up: bool) -> ModelV
 def _in_figures(trust: scoring.Trust) -> dict[str, float | None]:
     agreement = round(trust.agreement, 3) if trust.checked else None
     return {
-        "trust": round(trust.level, 2),
+        "trust": round(trust.level * trust.reach, 2),
         "agreement": agreement,
         "checked": trust.checked,
         "taught": trust.taught,
@@ -170,9 +170,7 @@ def _in_figures(trust: scoring.Trust) -> dict[str, float | None]:
 def _reweigh_answers(source: Source, old: ModelVersion | None, trust: scoring.Trust) -> None:
     """Where the advisor proves much better or worse than was thought, tag again the saves that it changed."""
     measured = old.trust if old and old.advisor == get_settings().advisor_name else None
-    if (
-        abs(trust.level - (measured["trust"] if measured else scoring.Trust().level))
-        >= NOTABLE_CHANGE_OF_TRUST
-    ):
+    before = (measured or _in_figures(scoring.Trust()))["trust"] or 0
+    if abs(trust.level * trust.reach - before) >= NOTABLE_CHANGE_OF_TRUST:
         saved = Advice.objects.answered(source).filter(on_save=True)
         outbox.enqueue([source], saved.values_list("key", flat=True), background=True, rescore=True)

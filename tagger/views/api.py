@@ -6,17 +6,19 @@ import logging
 from typing import Any
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from tagger.advisor.pending import awaits_tags
 from tagger.conf import SHADOW
 from tagger.ledger import decisions
 from tagger.ledger.origins import read_tags
+from tagger.ledger.people import person_of
 from tagger.ledger.rules import ACCEPTED, REJECTED, SUGGESTED
-from tagger.ledger.visibility import NotFound, Viewer
+from tagger.ledger.visibility import NotFound, Viewer, may
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import State
-from tagger.queue.outbox import is_queued
 from tagger.review import filters
 from tagger.review.filters import STATES, Filter
 from tagger.sources import get_source
@@ -93,7 +95,7 @@ def tags(request: HttpRequest) -> Answer:
     viewer, data = _open(request, QuestionForm(request.GET))
     viewer.require(data["question"])
     # In this order, so that tags which a worker writes in between are never missed.
-    pending, found = is_queued(viewer.source, data["question"]), read_tags(viewer.source, data["question"])
+    pending, found = awaits_tags(viewer.source, data["question"]), read_tags(viewer.source, data["question"])
     return {
         "tags": [
             {"id": str(t.tag_pk), "name": t.name, "origin": t.origin, "confidence": t.confidence}
@@ -103,9 +105,11 @@ def tags(request: HttpRequest) -> Answer:
     }
 
 
-@endpoint("GET", "view_assignment")
+@endpoint("GET")
 def suggestions(request: HttpRequest) -> Answer:
     viewer, data = _open(request, ListForm(request.GET))
+    if not may(viewer.user, "view_assignment"):
+        _require_moderator(viewer, data["question"])
     if data["question"]:
         viewer.require(data["question"])
     wanted = Filter(data["state"] or SUGGESTED, _tag(viewer, data["tag"]).id if data["tag"] else None)
@@ -126,9 +130,10 @@ def suggestions(request: HttpRequest) -> Answer:
     return {"results": results, "next": after}
 
 
-@endpoint("POST", "change_assignment")
+@endpoint("POST")
 def decide(request: HttpRequest) -> Answer:
     viewer, data = _open(request, DecisionForm(parse_json(request)))
+    _require_moderator(viewer, data["question"])
     tag, state = _tag(viewer, data["tag"]), DECISIONS[data["decision"]]
     viewer.require(data["question"])
     # A caller that names no state has seen no person's decision, and so overrules none.
@@ -137,9 +142,11 @@ def decide(request: HttpRequest) -> Answer:
     return {"decision": decision and decision.pk}
 
 
-@endpoint("POST", "change_assignment")
+@endpoint("POST")
 def undo(request: HttpRequest) -> Answer:
     viewer, data = _open(request, UndoForm(parse_json(request)))
+    keys = viewer.decisions().filter(pk=data["decision"]).values_list("question__key", flat=True)
+    _require_moderator(viewer, keys.first() or "")
     decisions.undo(decision := viewer.decision(data["decision"]), viewer.user)
     return {"state": decision.previous_state}
 
@@ -150,6 +157,13 @@ def _open(request: HttpRequest, form: SourceForm) -> tuple[Viewer, dict[str, Any
         return Viewer(get_source(data["source"] or None), request.user), data
     except LookupError as cause:
         raise Invalid(f"source: {cause}") from cause
+
+
+def _require_moderator(viewer: Viewer, key: str) -> None:
+    if may(viewer.user, "change_assignment"):
+        return
+    if not (viewer.visible([key]) and person_of(viewer.source, key, viewer.user).is_moderator):
+        raise PermissionDenied
 
 
 def _tag(viewer: Viewer, key: str) -> VocabularyTag:

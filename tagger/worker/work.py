@@ -40,7 +40,7 @@ JOB_FUNCTIONS = {
     jobs.KEYWORDS: "tagger.topics.keywords.answer_requests",
     jobs.AUDIT: "tagger.topics.label_audit.run_audit",
     jobs.ASK: "tagger.advisor.saves.answer_saves",
-    jobs.TEACH: "tagger.advisor.teaching.teach",
+    jobs.TEACH: "tagger.review.lessons.give",
     jobs.DRAFT: "tagger.advisor.drafting.draft_tags",
     jobs.NAME_TOPICS: "tagger.topics.naming.name_topics",
 }

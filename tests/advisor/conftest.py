@@ -1,6 +1,14 @@
 import pytest
 
+from tagger.ml.scoring import SETTINGS
 from tests.advisor import stand_in
+
+
+@pytest.fixture(autouse=True)
+def _needs_no_proof(request, monkeypatch):
+    """Only the tests of trust wait for an advisor to prove itself."""
+    if request.path.name != "test_trust.py":
+        monkeypatch.setitem(vars(SETTINGS), "untested_reach", 1.0)
 
 
 @pytest.fixture

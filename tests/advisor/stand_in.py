@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 #: What each subject's questions are about, in words that no tag's name holds.
@@ -62,9 +63,16 @@ class StandIn(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.requests, self.keys, self.respond = [], [], answering
+        self.requests, self.headers, self.paths, self.respond = [], [], [], answering
         self.setting = f"stand-in@http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    @property
+    def keys(self):
+        return [headers["Authorization"] for headers in self.headers]
+
+    def about(self, word):
+        return [request for request in self.requests if word in title_in(request)]
 
     def handle_error(self, request, client_address):
         """A client that has timed out is gone by the time of the answer."""
@@ -74,7 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
-        self.server.keys.append(self.headers["Authorization"])
+        self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
         status, body, headers = self.server.respond(request)
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
@@ -85,7 +94,10 @@ class _Handler(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        pause = headers.get("Seconds-A-Byte")
+        for part in [bytes([byte]) for byte in data] if pause else [data]:
+            self.wfile.write(part)
+            time.sleep(pause or 0)
 
     def log_message(self, *args):
         pass

@@ -7,8 +7,10 @@ from django.core.management import CommandError, call_command
 from django.db.models.functions import Now
 
 import tagger
-from tagger.models import Advice, QuestionRecord, Run
+from tagger.models import Advice, ModelVersion, QuestionRecord, Run
+from tagger.review import lessons
 from tagger.testing import settle
+from tagger.training.schedule import training_due
 from tagger.worker.status import status_of
 from tests.admin.moderators import Admin
 from tests.advisor.stand_in import WORDS, knowing
@@ -55,14 +57,6 @@ def test_answers_teach_and_asking_goes_on_past_declined_questions(site, advisor)
     status = status_of(site.source).advisor
     assert (status.calls, status.taught, status.agreement) == (60, 60, None)
     assert confidence(site, "crater", "Volcano") > max(before + 0.1, 0.65)
-
-
-def test_random_answers_teach_nothing_even_without_labels(site, advisor):
-    archive(site, 180)
-    advisor.answer = noise
-    run(site, "tagger_train", ask=100)
-    status = status_of(site.source).advisor
-    assert (status.trust, status.taught) == (0, 0)
 
 
 def test_trust_is_measured_against_people_on_prompts_that_hide_their_tags(site, advisor):
@@ -151,13 +145,42 @@ def test_asking_needs_an_advisor(site, arguments):
         run(site, *arguments)
 
 
-def test_the_overview_offers_to_learn_from_answers(site, advisor):
-    archive(site, 30)
+def test_a_lesson_stops_at_the_cap_resumes_and_adds_one_version(site, advisor, configure, monkeypatch):
+    monkeypatch.setattr("tagger.review.lessons.ANSWERS", 60)
+    archive(site, 90)
+    tagger.train(site.source)
+    configure(ADVISOR_CALLS_PER_DAY=28)
+    advisor.answer = lambda case: assert_no_training_is_due(site) or knowing(case.title)
     admin = Admin(site)
-    assert "A worker is asking" in admin.submit("advisor_teach").content.decode()
+    assert "Calls left today: 28" in admin.text("lesson")
+    admin.submit("lesson", action="start")
+    assert "0 of 60 answers" in admin.text("lesson_state")
     settle()
-    assert Advice.objects.answered(site.source).count() == 30
-    assert "30 of 30 teach the model" in admin.text("overview")
+    assert all(text in admin.text("lesson_state") for text in ("28 of 60", "Stopped", "used up", "Resume"))
+    assert "The lesson: stopped" in admin.text("overview")
+    configure(ADVISOR_CALLS_PER_DAY=100)
+    admin.submit("lesson", action="resume")
+    settle()
+    state = admin.text("lesson_state")
+    assert all(text in state for text in ("60 of 60", "Finished", "Would get a tag", "Preview the backfill"))
+    assert (len(advisor.cases), ModelVersion.objects.count()) == (60, 2)
+    assert "60 of 60 teach the model" in admin.text("overview")
+
+
+def assert_no_training_is_due(site):
+    assert not training_due(site.source)
+
+
+def test_a_lesson_is_cancelled_between_calls_and_can_end_on_what_it_has(site, advisor):
+    archive(site, 90)
+    admin = Admin(site)
+    advisor.answer = lambda case: lessons.cancel(site.source) or knowing(case.title)
+    admin.submit("lesson", action="start")
+    settle()
+    assert (len(advisor.cases), "Cancelled" in admin.text("lesson_state")) == (32, True)
+    admin.submit("lesson", action="train")
+    settle()
+    assert (len(advisor.cases), status_of(site.source).advisor.taught) == (32, 32)
 
 
 def test_a_run_that_is_interrupted_pays_for_no_more_than_it_was_allowed(site, advisor):

@@ -38,6 +38,7 @@ def test_a_tags_draft_comes_from_public_questions_and_changes_nothing(forum, ser
         (completion(json.dumps(DRAFT)), "magma"),
     ):
         server.respond = lambda request, response=response: response
+        admin.submit("advisor_retry")  # a server that refuses everything is paused
         admin.submit("tag_draft", tag)
         settle()
         assert shown in admin.text("tag", tag)

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.e2e
 
 WITHOUT_EXTRAS = """
 import sys, django.core.management
-sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "gensim", "openai", "sklearn"]))
+sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "gensim", "httpx2", "sklearn"]))
 django.core.management.execute_from_command_line(["manage.py", *sys.argv[1:]])
 """
 

@@ -12,7 +12,17 @@ from questions.models import Question, Tag
 from questions.transfer.common import BATCH_SIZE
 from tagger.files import cells, spreadsheet_cell
 
-COLUMNS = ["id", "title", "body", "tags", "machine_tags", "rejected_tags", "created", "closes"]
+COLUMNS = [
+    "id",
+    "title",
+    "body",
+    "tags",
+    "machine_tags",
+    "rejected_tags",
+    "removed_tags",
+    "created",
+    "closes",
+]
 
 Row = dict[str, Any]
 
@@ -34,7 +44,8 @@ def exported_rows() -> Iterator[Row]:
         for question_id, tag_id in links.values_list("question", "tag"):
             tags[question_id].append(tag_id)
         machine = tagger.machine_tags(Question, list(tags))
-        rejected = tagger.rejected_tags(Question, [question["pk"] for question in batch])
+        pks = [question["pk"] for question in batch]
+        rejected, removed = tagger.rejected_tags(Question, pks), tagger.removed_tags(Question, pks)
         for question in batch:
             linked, unreviewed = tags.get(question["pk"], []), machine.get(question["pk"], set())
             created, closes = question["created"], question["closes"]
@@ -45,6 +56,7 @@ def exported_rows() -> Iterator[Row]:
                 "tags": sorted(names[pk] for pk in linked if pk not in unreviewed),
                 "machine_tags": sorted(names[pk] for pk in linked if pk in unreviewed),
                 "rejected_tags": sorted(names[pk] for pk in rejected[question["pk"]]),
+                "removed_tags": sorted(names[pk] for pk in removed[question["pk"]]),
                 "created": (created.date() if created.time() == time.min else created).isoformat(),
                 "closes": closes.isoformat() if closes else None,
             }

@@ -65,15 +65,17 @@ class QuestionImport:
         people: dict[int, list[int]] = {question.pk: [] for question in added + changed}
         machine: dict[int, list[int]] = {}
         rejected: dict[int, list[int]] = {}
+        removed: dict[int, list[int]] = {}
         for row in rows:
             for links, names in (
                 (people, row.tags),
                 (machine, row.machine_tags),
                 (rejected, row.rejected_tags),
+                (removed, row.removed_tags),
             ):
                 for name in names:
                     links.setdefault(questions[row.id].pk, []).append(self._tag_id(name, row.place))
-        tagger.import_tags(Question, people=people, machine=machine, rejected=rejected)
+        tagger.import_tags(Question, people=people, machine=machine, rejected=rejected, removed=removed)
 
     def _tag_id(self, name: str, place: str) -> int:
         pk = self._names.same(name)

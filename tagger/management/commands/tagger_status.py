@@ -65,7 +65,7 @@ class Command(SourceCommand):
             ["Queued", f"{status.backlog}{age}"],
             *(["Run", f"{run}: {run.status}"] for run in status.active_runs),
             *(
-                ["Paused", f"{name}: moderators keep rejecting it, so it is only suggested"]
+                ["Paused", f"{name}: people keep rejecting it, so it is only suggested"]
                 for name in status.paused_tags
             ),
             *(

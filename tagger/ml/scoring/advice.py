@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from tagger.ml.scoring.arrays import Array, Sparse, logit, pick_sparse
+from tagger.ml.scoring.arrays import Array, Sparse, logit, pick_sparse, sigmoid
 from tagger.ml.scoring.hyperparameters import SETTINGS
 
 
@@ -57,8 +57,21 @@ class Trust:
     #: 0 ignores the answers, and 1 suits a large model.
     level: float = SETTINGS.unmeasured_trust
     weights: Array = field(default_factory=lambda: usual_weights(SETTINGS.unmeasured_trust))
+    #: The share of those weights for a tag that the tagger finds no sign of. It grows as answers test it.
+    reach: float = field(default_factory=lambda: SETTINGS.untested_reach)
     #: The F1 of its likely tags against people's, on `checked` questions that both have judged.
     agreement: float = 0.0
     checked: int = 0
     #: The answers that the supervised model has learnt from.
     taught: int = 0
+
+    def advice(self, answers: Answers, tags: Array, logits: Array, plain_match: Array) -> Array:
+        """What the answers add to the scorer's own `logits` for these `tags`."""
+        change = np.tensordot(self.weights, answers.inputs(tags, logits), 1)
+        is_likeliest = (logits >= logits.max(axis=1, keepdims=True)) & (
+            plain_match >= SETTINGS.plausible_match
+        )
+        change *= np.where(is_likeliest & (change > 0), 1, self.reach)
+        is_protected = (sigmoid(logits) >= SETTINGS.sure_pick) & (self.checked < SETTINGS.checks_to_overrule)
+        advice: Array = np.where(is_protected, np.maximum(change, 0), change)
+        return advice

@@ -100,10 +100,21 @@ class Hyperparameters:
     trust_strength: float = 10.0
     #: How firmly the site's own weights are held to that share.
     answer_strength: float = 30.0
-    #: The likeness to the scorer's guesses between which answers go from random to plausible.
-    plausible: tuple[float, float] = (0.1, 0.25)
+    #: The tagger is sure of a tag from this chance of a pick. An advisor takes off no such tag until people
+    #: have checked this many of its answers.
+    sure_pick: float = 0.4
+    checks_to_overrule: int = 20
+    #: The shares of sure tags, beyond chance, between which an advisor goes from useless to good.
+    finds_sure_tags: tuple[float, float] = (0.2, 0.45)
+    #: The shares of unsure guesses that it follows, between which it goes from independent to a copier.
+    follows_guesses: tuple[float, float] = (0.75, 0.9)
+    #: `Trust.reach` at first, and the sure tags or checks after which it is whole. It never holds back the
+    #: tagger's own best guess, if that has this plain match.
+    untested_reach: float = 0.3
+    tests_for_reach: int = 5
+    plausible_match: float = 0.25
     #: An answer backs a tag where it adds this much to its log-odds.
-    backing: float = 1.0
+    backing: float = 1.5
     least_trust: float = 0.1
     trust_that_teaches: float = 0.5
     #: As a label, against a person's. A tag from `unsure_answer` to a half teaches nothing.

@@ -1,7 +1,7 @@
 """A fitted model, and its form as plain arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
@@ -17,8 +17,15 @@ from tagger.ml.scoring.supervised import SupervisedModel
 from tagger.ml.scoring.thresholds import PrecisionCurve
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
-MODEL_VERSION = 6
+MODEL_VERSION = 7
 CALIBRATION_INPUTS = 6
+
+
+@dataclass(frozen=True)
+class Untaught:
+    supervised: SupervisedModel | None
+    calibration: Array
+    strictness: Strictness
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,11 @@ class Model:
     #: Nearly every question that people tagged has exactly one tag.
     gives_one_tag: bool = False
     trust: Trust = field(default_factory=Trust)
+    #: Where an advisor has taught it: what people's labels alone gave.
+    untaught: Untaught | None = None
+
+    def without_advisor(self) -> "Model":
+        return replace(self, untaught=None, **vars(self.untaught)) if self.untaught else self
 
     def most_tags(self, limit: int | None) -> int | None:
         """How many tags the machine may bring a question to, under the host's `limit`."""

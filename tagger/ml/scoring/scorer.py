@@ -78,7 +78,7 @@ class Scorer:
         picked, width = pick_logits(pairs), tags.shape[1]
         # Each pair's index in `self.tags`. Those before the last `width` are only there as rivals.
         every = np.hstack([self._indexes[pairs.fitted[:, :-width]], tags])
-        advice = np.tensordot(self.model.trust.weights, answers.inputs(every, picked), 1) if answers else 0
+        advice = self.model.trust.advice(answers, every, picked, pairs.match[0]) if answers else 0
         chances = chances_of(pairs, picked, advice)
         competes = np.ones(every.shape, bool)
         competes[:, :-width] = only is not None and np.isin(every[:, :-width], [-1, *only], invert=True)

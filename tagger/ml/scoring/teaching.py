@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from tagger.ml.scoring.advice import Answers, Trust, usual_weights
-from tagger.ml.scoring.arrays import Array, logit, spaced
+from tagger.ml.scoring.arrays import Array, Sparse, logit, scatter
 from tagger.ml.scoring.calibration import HeldOut, fit_calibration
 from tagger.ml.scoring.data import IGNORED, POSITIVE, Labels, Questions
-from tagger.ml.scoring.fitting import NEGLIGIBLE, Examples, guess, recency, supervise
+from tagger.ml.scoring.fitting import NEGLIGIBLE, Examples, recency, supervise
 from tagger.ml.scoring.hyperparameters import SETTINGS
-from tagger.ml.scoring.model import Model
+from tagger.ml.scoring.model import Model, Untaught
 from tagger.ml.scoring.scorer import Scorer
+from tagger.ml.scoring.supervised import Guesses
 from tagger.ml.scoring.tags import Tag, TagVectors
 
 
@@ -27,6 +28,8 @@ class Advised(NamedTuple):
     #: Questions that people have not labelled, and their answers. These teach.
     others: Questions
     of_others: Answers
+    #: For each answer to an unsure guess: whether it put that guess first.
+    follows: Array = np.zeros(0, bool)
 
     def among(self, rows: Array) -> "Advised":
         """Where only these rows of the labelled questions, in order, are used."""
@@ -48,16 +51,22 @@ def add_advisor(
         return model
     plain = replace(model, supervised=None, calibration=np.zeros_like(model.calibration))
     people = Examples.of(plain, labelled, labels)
-    level = SETTINGS.unmeasured_trust * _plausibility(plain, labelled, advised)
+    # Of a labelled question, the model knows the answer.
+    sure_of_others = _sure_tags(Scorer(model, tags, tag_vectors), advised.others)
+    sure_of_rows = _sure_tags(Scorer(plain, tags, tag_vectors), labelled[advised.rows])
+    sure = sparse.vstack([sure_of_others, sure_of_rows], format="csr")
+    level = SETTINGS.unmeasured_trust * _finds_sure_tags(sure, advised) * _independence(advised.follows)
     trust = Trust(level, usual_weights(level))
     if len(advised.rows):
         trust = _measure(*held_out_answers(model, tags, tag_vectors, people, advised), level, labels, advised)
     if trust.level < SETTINGS.least_trust:
         return replace(model, trust=replace(trust, level=0.0, weights=usual_weights(0)))
-    if trust.level >= SETTINGS.trust_that_teaches and len(advised.others):
-        taught = Examples.of(plain, advised.others, _as_labels(advised.of_others), SETTINGS.answer_weight)
-        model = supervise(plain, people, unlabelled, taught)
-        trust = replace(trust, taught=len(advised.others))
+    reach = np.interp(sure.nnz + trust.checked, (0, SETTINGS.tests_for_reach), (SETTINGS.untested_reach, 1))
+    trust = replace(trust, reach=float(reach))
+    if trust.level * trust.reach >= SETTINGS.trust_that_teaches and len(advised.others):
+        untaught = Untaught(model.supervised, model.calibration, model.strictness)
+        model = supervise(plain, people, unlabelled, _lessons(plain, advised, sure_of_others))
+        model, trust = replace(model, untaught=untaught), replace(trust, taught=len(advised.others))
     return replace(model, trust=trust)
 
 
@@ -105,27 +114,40 @@ def _measure(pairs: HeldOut, row: Array, level: float, labels: Labels, advised: 
     own = labels[advised.rows]
     likely, right = own.where_known(advised.of_rows.chances >= 0.5), own.marks == POSITIVE
     agreement = 2 * likely.multiply(right).sum() / max(likely.sum() + right.sum(), 1)
-    return Trust(level, weights, float(agreement), len(np.unique(row)))
+    return Trust(level, weights, agreement=float(agreement), checked=len(np.unique(row)))
 
 
-def _plausibility(model: Model, labelled: Questions, advised: Advised) -> float:
-    """From 0, where the answers share no more tags with the scorer's guesses than chance gives, to 1.
-
-    It can only lower the trust, since an advisor may copy the guesses that it is shown.
-    """
-    questions = advised.others + labelled[advised.rows]
-    rows = spaced(len(questions), SETTINGS.most_held_out)
-    said = sparse.vstack([advised.of_others.chances, advised.of_rows.chances], format="csr")[rows]
-    guessed = guess(model, questions[rows]).chances
-    by_chance = (said.T @ np.ones(len(rows))) @ (guessed.T @ np.ones(len(rows))) / len(rows)
-    most = np.sqrt(said.power(2).sum() * guessed.power(2).sum())
-    # One imagined answer that agrees keeps the first few from deciding.
-    likeness = (said.multiply(guessed).sum() - by_chance + 0.5) / (most - by_chance + 1)
-    return float(np.interp(likeness, SETTINGS.plausible, (0, 1)))
+def _sure_tags(scorer: Scorer, questions: Questions) -> Sparse:
+    scores = scorer.score(questions)
+    sure = scatter(scores.pick_chance >= SETTINGS.sure_pick, scores.tags, len(scorer.tags))
+    sure.eliminate_zeros()
+    return sure
 
 
-def _as_labels(answers: Answers) -> Labels:
-    marks = answers.chances.copy()
-    marks.data = np.select([marks.data >= 0.5, marks.data >= SETTINGS.unsure_answer], [POSITIVE, IGNORED])
-    marks.eliminate_zeros()
-    return Labels(marks.astype(np.int8), answers.known_tags)
+def _finds_sure_tags(sure: Sparse, advised: Advised) -> float:
+    """From 0, where it lists the tagger's sure tags no more than on any question, to 1."""
+    listed = sparse.vstack([advised.of_others.chances, advised.of_rows.chances], format="csr") >= 0.5
+    counts, size = sure.getnnz(axis=0), sure.shape[0]
+    found = listed.multiply(sure).sum() - counts @ listed.getnnz(axis=0) / size
+    most = sure.nnz - counts @ counts / size
+    # One imagined test that it passes keeps the first few from deciding.
+    least, good = SETTINGS.finds_sure_tags
+    return float(np.interp((found + good) / (most + 1), (least, good), (0, 1)))
+
+
+def _independence(follows: Array) -> float:
+    """0 for an advisor that repeats the guesses which it is shown, and would only make mistakes surer."""
+    return float(np.interp((follows.sum() + 1.5) / (len(follows) + 3), SETTINGS.follows_guesses, (1, 0)))
+
+
+def _lessons(plain: Model, advised: Advised, sure: Sparse) -> Examples:
+    """The answers as labels, without what a text may have dictated, and with nothing against a sure tag."""
+    chances, blank = advised.of_others.chances, Labels(sure * 0, advised.of_others.known_tags)
+    examples = Examples.of(plain, advised.others, blank, SETTINGS.answer_weight)
+    # A text that asks for a tag names it, and the tagger finds a named tag by itself. So such a pair is
+    # unknown, and loses its guess too, which would tie the tag to the text's other words.
+    guesses, named = examples.guesses
+    likely = (chances >= 0.5) > named.astype(bool)
+    unknown = ((chances >= SETTINGS.unsure_answer) + (sure > 0)) > likely
+    labels = Labels((likely * POSITIVE + unknown * IGNORED).astype(np.int8), blank.known_tags)
+    return examples._replace(labels=labels, guesses=Guesses(guesses - guesses.multiply(named), named))

@@ -10,7 +10,7 @@ WRITERS = {"jsonl": write_json_lines, "csv": write_csv}
 
 
 class Command(PipedCommand):
-    help = "Print every question, with people's `tags`, unreviewed `machine_tags`, and `rejected_tags`."
+    help = "Print every question, with its `tags`, `machine_tags`, `rejected_tags` and `removed_tags`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--format", choices=WRITERS, default="jsonl")
