@@ -1,18 +1,14 @@
 # The first stage compiles the encoder. Only its folder reaches the second, which has no torch.
-FROM mambaorg/micromamba:2 AS compiler
+FROM python:3.14-slim AS compiler
 
-# torch comes from conda-forge, since PyPI's build for Linux brings gigabytes of CUDA.
 WORKDIR /tmp/build
-COPY --chown=$MAMBA_USER requirements.txt .
-RUN micromamba install --yes --name base --override-channels --channel conda-forge \
-        python=3.11 pip "pytorch=$(sed -n 's/^torch==//p' requirements.txt)=cpu_generic*"
-COPY --chown=$MAMBA_USER pyproject.toml README.md ./
-COPY --chown=$MAMBA_USER tagger tagger
+COPY requirements.txt pyproject.toml README.md ./
+COPY tagger tagger
 ARG PLATFORM_LANGUAGE=en
-RUN /opt/conda/bin/python -m pip install --no-cache-dir --constraint requirements.txt ".[compile]" \
-    && /opt/conda/bin/python -m tagger.compile /tmp/encoder --language "$PLATFORM_LANGUAGE"
+RUN pip install --no-cache-dir --constraint requirements.txt ".[compile]" \
+    && python -m tagger.compile /tmp/encoder --language "$PLATFORM_LANGUAGE"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 WORKDIR /app
 COPY . .

@@ -1,5 +1,5 @@
-import sys
+from importlib.util import find_spec
 
 import pytest
 
-needs_gensim = pytest.mark.skipif(sys.version_info >= (3, 14), reason="gensim has no build for this Python")
+needs_gensim = pytest.mark.skipif(not find_spec("gensim"), reason="PyPI has no gensim for this Python")

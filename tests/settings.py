@@ -12,7 +12,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from config.settings import *  # noqa: F403
 from config.settings import INSTALLED_APPS
+from tagger.ml.encoders.hub import hub_environment
 from tagger.testing import SETTINGS
+
+os.environ.update(hub_environment())
 
 INSTALLED_APPS = ["modeltranslation", "taggit", "tests.hosts.forum", "tests.hosts.desk", *INSTALLED_APPS]
 LANGUAGE_CODE = "en"

@@ -18,7 +18,7 @@ def swap(truth: Array, by_frequency: bool) -> Array:
     random, noisy, labels = np.random.default_rng(0), truth.copy(), np.argwhere(truth)
     for row, tag in random.permutation(labels)[: int(SWAPPED_SHARE * len(labels))]:
         chances = ~(truth[row] | noisy[row]) * (truth.sum(axis=0) if by_frequency else 1.0)
-        noisy[row, [tag, random.choice(len(chances), p=chances / chances.sum())]] = False, True
+        noisy[row, [int(tag), int(random.choice(len(chances), p=chances / chances.sum()))]] = False, True
     return noisy
 
 

@@ -191,7 +191,7 @@ def graded_sites(data: Path, name: str, seed: int) -> Iterator[tuple[GradedKind,
         elif kind.name == "new subject":
             site = without_subjects(past, few_tags(graded, random, 2, max(2, len(past.tags) // 6)))
         elif kind.name in ("empty", "small"):
-            site = past[spaced(len(past), 0 if kind.name == "empty" else random.choice([10, 30, 100]))]
+            site = past[spaced(len(past), 0 if kind.name == "empty" else int(random.choice([10, 30, 100])))]
         places = {tag.key: column for column, tag in enumerate(whole.tags)}
         asked = graded.with_tags(np.array([places[tag.key] for tag in site.tags]))
         if kind.name != "whole":

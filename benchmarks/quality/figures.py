@@ -1,6 +1,7 @@
 """Quality figures for scores against true tags. docs/quality.md defines them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -90,5 +91,5 @@ def mean_of(rows: Sequence[Figures]) -> Figures:
     return {name: round(float(np.mean(values)), 3) for name, values in known.items() if values}
 
 
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else float("nan")
+def _ratio(part: float | np.number[Any], whole: float | np.number[Any]) -> float:
+    return float(part / whole) if whole else float("nan")

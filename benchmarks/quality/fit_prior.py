@@ -82,7 +82,7 @@ def similarity_examples(data: Path, prior: Prior, name: str, seed: int) -> list[
 def supervised_examples(data: Path, prior: Prior, name: str, seed: int) -> list[Examples]:
     random, found = np.random.default_rng([*name.encode(), seed]), []
     for past, new in episodes.sites(data, name, EPISODES, seed=2 * seed + 1):
-        if len(seen := past[past.tagged(random.choice(LABEL_COUNTS))]):
+        if len(seen := past[past.tagged(int(random.choice(LABEL_COUNTS)))]):
             model = fit_without_labels(past.tags, past.tag_vectors, past.questions, past.language, prior)
             guesses, is_review = guess(model, seen.questions), random.random() < 0.15
             labels = episodes.review(guesses.chances >= OFFERED, seen.truth) if is_review else seen.labels()
@@ -101,7 +101,7 @@ def acceptance_examples(data: Path, prior: Prior, name: str, seed: int) -> list[
             np.put_along_axis(kept, top(pairs.picked, GRADED_TAGS), True, axis=1)
             kept &= doubt_of(pairs) < 0.5
             inputs, ones = features.stack(features.ACCEPTANCE, pairs)[:, kept].T, np.ones(kept.sum())
-            weight = kind.weight / max(right.sum(), len(right)) * ones
+            weight = kind.weight / max(int(right.sum()), len(right)) * ones
             found.append(Examples(inputs, pick(right[rows], pairs.columns)[kept], weight, 0 * ones, ones))
     return found
 

@@ -2,6 +2,8 @@ import threading
 
 import pytest
 
+import tagger
+from tagger.models import Advice
 from tests.advisor.stand_in import StandIn, completion, listing, title_in
 from tests.e2e.helpers import TITLES, wait_for
 from tests.hosts.drivers import HOSTS, stocked
@@ -25,5 +27,6 @@ def test_a_lone_worker_keeps_tagging_saves_while_the_advisor_thinks(start_worker
         assert wait_for(lambda: site.names(second)) == {"Bitcoin"}
         assert site.names(first) == {"Volcano"}
         may_answer.set()
-        wait_for(lambda: "Satellite" in site.states(first))
+        wait_for(lambda: not tagger.is_pending(first))
+        assert Advice.objects.answered(site.source).filter(key=first.pk).exists()
         server.shutdown()

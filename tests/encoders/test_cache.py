@@ -9,6 +9,7 @@ import pytest
 
 from tagger.ml import encoders
 from tagger.ml.encoders import EncoderSpec, NotCompiled, loading
+from tagger.ml.encoders.hub import hub_environment
 from tagger.ml.encoders.manifest import GRAPH, Manifest, checksums
 from tagger.ml.encoders.transformer import CompiledEncoder, TorchEncoder
 
@@ -56,3 +57,12 @@ def test_a_failed_export_is_tried_again_but_not_at_every_start(tmp_path, compile
     compiler.fails = False
     monkeypatch.setattr(loading, "SECONDS_A_DAY", 0)
     assert isinstance(encoders.load(SPEC, cache=tmp_path), CompiledEncoder)
+
+
+def test_a_wait_without_limit_is_bounded_for_the_hubs_client(monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "9" * 10)
+    monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "30")
+    assert {
+        "HF_HUB_ETAG_TIMEOUT": "1800",
+        "HF_HUB_DOWNLOAD_TIMEOUT": "30",
+    }.items() <= hub_environment().items()

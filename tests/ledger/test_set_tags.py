@@ -47,7 +47,7 @@ def test_a_refusal_or_an_unknown_tag_changes_nothing(site):
     question = site.fetch(ask(site, "One"))
     tagger.reject(question, "Volcano", "moderator")
     with pytest.raises(tagger.Refused, match="rejected “Volcano”"):
-        tagger.set_tags(question, ["Bitcoin", "Volcano"], user="ada")
+        tagger.set_tags(question, ["Bitcoin", "Volcano"], user=make_user("ada"))
     for unknown in ("Nothing", 10**9, str(site.tag("Bitcoin").pk)):
         with pytest.raises(LookupError):
             tagger.set_tags(question, ["Bitcoin", unknown])

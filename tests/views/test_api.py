@@ -118,7 +118,8 @@ def test_a_hidden_question_is_not_listed_or_decided(forum):
 def test_it_needs_a_user_a_permission_and_the_csrf_token(site, settings):
     assert Client().post("/tagger/suggest/", {}, "application/json").status_code == 401
     api = Api(site)
-    assert [r.status_code for r in (api.list(), api.post("decide"), api.post("undo"))] == [403] * 3
+    decide = api.post("decide", question=site.ask("One").pk, tag=site.tag("Volcano").pk, decision="accept")
+    assert [r.status_code for r in (api.list(), decide, api.post("undo", decision=1))] == [403] * 3
     assert api.client.get("/tagger/suggest/").status_code == 405
     settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "csrf" not in name]
     strict = Api(site, name="other")

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from tagger.ml import extras
 from tagger.ml.encoders.base import Encoder, EncoderError, EncoderSpec, NotCompiled
+from tagger.ml.encoders.hub import hub_environment
 from tagger.ml.encoders.manifest import FORMAT, LEGIBILITY, MANIFEST, Manifest, checksums, model_files
 
 logger = logging.getLogger(__name__)
@@ -162,7 +163,7 @@ def _compile(model: str, revision: str | None, folder: Path, cache: Path | None)
         **({} if has_home else {"HOME": str(folder.parent)}),
         "OMP_NUM_THREADS": str(cpu_count()),
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "HF_HUB_DISABLE_TELEMETRY": "1",
+        **hub_environment(),
         "ORT_DISABLE_TELEMETRY": "1",
     }
     command = [sys.executable, "-m", "tagger.ml.encoders.compiler", model, revision or "", str(partial)]

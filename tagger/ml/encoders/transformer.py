@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 
 from tagger.ml.encoders import legibility
 from tagger.ml.encoders.base import Encoded, Encoder, EncoderSpec, Vectors, unit
+from tagger.ml.encoders.hub import hub_environment
 from tagger.ml.encoders.manifest import GRAPH, LEGIBILITY, TOKENIZER, Manifest
 from tagger.ml.text.stopwords import condense
 
@@ -140,7 +141,7 @@ class TorchEncoder(TransformerEncoder):
 
 
 def open_model(model: str, revision: str | None, device: str, downloads: str | None = None) -> Any:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ.update(hub_environment())
     from sentence_transformers import SentenceTransformer
 
     return SentenceTransformer(model, revision=revision, device=device, cache_folder=downloads).float().eval()

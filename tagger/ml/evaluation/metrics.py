@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ CALIBRATION_FLOOR = 0.2
 CURVE_POINTS = 100
 
 
-def ratio(part: float, whole: float) -> float | None:
+def ratio(part: float | np.number[Any], whole: float | np.number[Any]) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -81,7 +81,7 @@ class GeneralKnowledge:
     def subjects_named(self, names: Array) -> Array:
         """By tag and subject, from 0 to 1: how surely the tag's name is the subject's."""
         cosines = np.maximum.reduceat(unit(names - self.origin) @ self.names.T, self.name_starts, axis=1)
-        return np.interp(cosines, SETTINGS.names_a_subject, (0, 1)).astype(np.float32)
+        return np.asarray(np.interp(cosines, SETTINGS.names_a_subject, (0, 1)), np.float32)
 
     def subjects_of(self, questions: Array) -> Array:
         """By question and subject: shares that add up to less than 1, and to little where none fits."""
