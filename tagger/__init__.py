@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from tagger.ledger.imports import removed_tags as removed_tags
     from tagger.ledger.origins import copy_tags as copy_tags
     from tagger.ledger.origins import tags_of as tags_of
-    from tagger.ledger.vocabulary import configure_tag as configure_tag
+    from tagger.ledger.tag_options import configure_tag as configure_tag
+    from tagger.ledger.tag_options import configure_tags as configure_tags
+    from tagger.ledger.tag_options import tag_aliases as tag_aliases
     from tagger.ml.encoders import EncoderError as EncoderError
     from tagger.review.explanations import explain as explain
     from tagger.review.filters import list_suggestions as list_suggestions
@@ -43,7 +45,7 @@ _MODULES = {
     "ledger.imports": ["import_tags", "machine_tags", "rejected_tags", "removed_tags"],
     "ledger.host_edits": ["set_tags"],
     "ledger.origins": ["copy_tags", "tags_of"],
-    "ledger.vocabulary": ["configure_tag"],
+    "ledger.tag_options": ["configure_tag", "configure_tags", "tag_aliases"],
     "ml.encoders": ["EncoderError"],
     "advisor.pending": ["is_pending"],
     "review.explanations": ["explain"],

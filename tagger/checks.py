@@ -137,6 +137,7 @@ def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, s
         *((source.model, "related", path) for path in source.related),
         *((source.model, option, getattr(source, option)) for option in single if getattr(source, option)),
         (tag_model, "tag_name_field", source.tag_name_field),
+        *((tag_model, "tag_parent_field", path) for path in filter(None, [source.tag_parent_field])),
     ]
     for owner, option, path in lookups:
         try:
@@ -151,6 +152,8 @@ def _faults(source: Source, earlier: list[Source]) -> Iterator[tuple[str, str, s
         yield "E007", f"mode is {source.mode!r}.", f"Use one of: {', '.join(conf.MODES)}."
     if source.max_tags is not None and not (isinstance(source.max_tags, int) and source.max_tags > 0):
         yield "E007", f"max_tags is {source.max_tags!r}.", "Use a whole number from 1, or None."
+    elif not isinstance(source.min_tags, int) or not 0 <= source.min_tags <= (source.max_tags or 10):
+        yield "E007", f"min_tags is {source.min_tags!r}.", "Use a whole number from 0 to max_tags, or to 10."
     if source.vector_field and not source.overrides("embed"):
         yield (
             "E008",

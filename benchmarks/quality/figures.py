@@ -40,12 +40,13 @@ def decide(model: Model, site: Corpus, answers: Answers | None = None) -> tuple[
     """By question and tag: the confidences of those that a save would list, and its actions."""
     answers = answers if model.trust.level else None
     scores, thresholds = score(model, site, answers), model.precision.thresholds()
-    policy = Policy([TagPolicy(tag, thresholds) for tag in range(len(site.tags))], model.most_tags(None))
+    tags = [TagPolicy(tag, thresholds) for tag in range(len(site.tags))]
+    policy = Policy(tags, gives_one_tag=model.gives_one_tag)
     confidence, actions = np.zeros(site.truth.shape, np.float32), np.zeros(site.truth.shape, np.int8)
     for row, candidates in enumerate(policy.candidates(scores, site.readable, _LISTED, answers)):
-        tags = [candidate.tag for candidate in candidates]
-        confidence[row, tags] = [max(candidate.figures.confidence, 1e-6) for candidate in candidates]
-        actions[row, tags] = policy.decide(candidates)
+        for choice in policy.decide(candidates):
+            confidence[row, choice.tag] = max(choice.figures.confidence, 1e-6)
+            actions[row, choice.tag] = choice.action
     return confidence, actions
 
 

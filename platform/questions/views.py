@@ -10,7 +10,7 @@ from django.contrib.auth.views import RedirectURLMixin, redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db import IntegrityError, transaction
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -50,9 +50,14 @@ def question_list(request: HttpRequest) -> HttpResponse:
 
 def tag_list(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").replace("\0", " ").strip()
-    page = Paginator(Tag.objects.filter(name__icontains=words), TAGS_PER_PAGE).get_page(
-        request.GET.get("page")
-    )
+    aliased = [
+        pk
+        for alias, pk in tagger.tag_aliases(Question).items()
+        if words and words.casefold() in alias.casefold()
+    ]
+    page = Paginator(
+        Tag.objects.filter(Q(name__icontains=words) | Q(pk__in=aliased)), TAGS_PER_PAGE
+    ).get_page(request.GET.get("page"))
     counts = dict(Link.objects.filter(tag__in=list(page)).values_list("tag").annotate(Count("id")))
     context = {"page": page, "words": words, "tags": [(tag, counts.get(tag.pk, 0)) for tag in page]}
     return render(request, "questions/tags.html", context)

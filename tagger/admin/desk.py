@@ -140,12 +140,17 @@ def tag_names(page: Page) -> dict[str, Any]:
         page.require("view_tagprofile")
     typed = page.request.GET.get("q", "").strip().casefold()
     matches = (
-        (not name.startswith(typed), len(name) if typed else 0, name, tag.id)
-        for tag in page.vocabulary.tags
-        if typed in (name := tag.label.casefold())
+        (
+            not any(name.casefold().startswith(typed) for name in tag.names),
+            len(label) if typed else 0,
+            label,
+            tag.id,
+        )
+        for tag in page.vocabulary.search(typed)
+        for label in [tag.label.casefold()]
     )
     best = [page.tag(match[-1]) for match in heapq.nsmallest(NAMES_SHOWN, matches)]
-    return {"tags": [{"id": tag.id, "name": tag.label} for tag in best]}
+    return {"tags": [{"id": tag.id, "name": tag.label, "aliases": tag.aliases} for tag in best]}
 
 
 def _rows(page: Page, key: str, tags: Iterable[int]) -> dict[str, Any]:

@@ -12,14 +12,23 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.pages import Page
 from tagger.conf import get_settings
+from tagger.ledger import tag_options
 from tagger.ledger.rules import SUGGESTED
-from tagger.ledger.vocabulary import OPTIONS, VocabularyTag
+from tagger.ledger.tag_options import OPTIONS
+from tagger.ledger.vocabulary import Vocabulary, VocabularyTag
 from tagger.models import TagProfile
 from tagger.review.filters import DOUBTED, STATES, Filter, moment
 
 
 def _date(label: Any) -> forms.DateField:
     return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+
+
+def _find(vocabulary: Vocabulary, name: str) -> VocabularyTag:
+    try:
+        return vocabulary.find(name)
+    except LookupError:
+        raise forms.ValidationError(_("There is no tag “%(name)s”."), params={"name": name}) from None
 
 
 class PercentField(forms.FloatField):
@@ -74,10 +83,7 @@ class PageForm(forms.Form):
                 self.add_error(last, message % {"first": self.fields[first].label})
 
     def find(self, name: str) -> VocabularyTag:
-        try:
-            return self.page.vocabulary.find(name)
-        except LookupError:
-            raise forms.ValidationError(_("There is no tag “%(name)s”."), params={"name": name}) from None
+        return _find(self.page.vocabulary, name)
 
 
 class FilterForm(PageForm):
@@ -122,9 +128,18 @@ class TagForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
         help_text=TagProfile._meta.get_field("description").help_text,
     )
-    keywords = PhrasesField(
-        label=_("Keywords"), required=False, help_text=_("Other words for it: with commas, or one a line.")
+    parent = forms.CharField(
+        label=_("Parent"), required=False, help_text=_("A question with this tag gets the parent too.")
     )
+    aliases = PhrasesField(
+        label=_("Aliases"), required=False, help_text=_("Its other names: with commas, or one a line.")
+    )
+    phrases = PhrasesField(
+        label=_("Always apply for"),
+        required=False,
+        help_text=_("A title that holds one of these phrases always gets the tag."),
+    )
+    keywords = PhrasesField(label=_("Keywords"), required=False, help_text=_("Words that speak for it."))
     negative_keywords = PhrasesField(
         label=_("Negative keywords"),
         required=False,
@@ -134,12 +149,22 @@ class TagForm(forms.Form):
     apply_threshold = PercentField(label=_("Apply from (%)"), least=1)
     mode = forms.ChoiceField(label=_("Mode"), choices=TagProfile.Mode.choices)
 
-    def __init__(self, data: Any, instance: TagProfile, site_applies_at: float) -> None:
-        super().__init__(data, initial={name: getattr(instance, name) for name in OPTIONS}, label_suffix="")
-        self.instance, self.site_applies_at = instance, site_applies_at
-        self.initial["shown"] = dict(self.initial)
+    def __init__(
+        self, data: Any, instance: TagProfile, vocabulary: Vocabulary, site_applies_at: float
+    ) -> None:
+        self.stored = {name: getattr(instance, name) for name in OPTIONS if name != "parent"}
+        parent = vocabulary.by_key.get(vocabulary.by_id[instance.pk].parent) if instance.parent_id else None
+        self.stored["parent"] = parent and parent.id
+        initial = self.stored | {"shown": self.stored, "parent": parent and parent.name}
+        super().__init__(data, initial=initial, label_suffix="")
+        self.instance, self.vocabulary, self.site_applies_at = instance, vocabulary, site_applies_at
+        #: The options that differ from the stored ones.
+        self.changes: dict[str, Any] = {}
         for name in ("suggest_threshold", "apply_threshold"):
             self.initial[name] = self.initial[name] and f"{100 * self.initial[name]:g}"
+
+    def clean_parent(self) -> int | None:
+        return _find(self.vocabulary, name).id if (name := self.cleaned_data["parent"]) else None
 
     def clean_keywords(self) -> list[str]:
         """With those that a section of the page proposed, and the person ticked."""
@@ -148,16 +173,17 @@ class TagForm(forms.Form):
 
     def clean(self) -> None:
         if not self.errors:
-            for name in OPTIONS:
-                setattr(self.instance, name, self._merged(name))
-            others = [field.name for field in TagProfile._meta.fields if field.name not in OPTIONS]
-            self.instance.full_clean(exclude=others, validate_unique=False, validate_constraints=False)
+            changes = {name: value for name in OPTIONS if (value := self._merged(name)) != self.stored[name]}
+            self.changes, tag = changes, self.instance.pk
+            new_aliases = tag_options.assign(self.instance, changes)
+            edited = tag_options.edited(self.vocabulary, {tag: changes})
+            tag_options.check(edited, [tag] * bool(changes.get("parent")), {tag: new_aliases})
             self._check_against_the_site()
 
     def _merged(self, name: str) -> Any:
         """The stored value, which may be newer than the page, with this person's change."""
         stored, typed, page = (
-            getattr(self.instance, name),
+            self.stored[name],
             self.cleaned_data[name],
             self.cleaned_data["shown"],
         )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -16,11 +17,18 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import RunForm
 from tagger.admin.pages import Page, route
+from tagger.ledger.tag_options import Change
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Run
 from tagger.runs import reports
 
 RUNS_PER_PAGE, TAGS_PER_PAGE = 30, 30
+EDITS = {
+    "parent": _("Parents"),
+    "aliases": _("Aliases"),
+    "description": _("Descriptions"),
+    "keywords": _("Keywords"),
+}
 
 
 def start(
@@ -31,7 +39,7 @@ def start(
     dry_run: bool,
     tags: Sequence[VocabularyTag] = (),
     untagged: bool = False,
-    topic: Iterable[str] = (),
+    edits: Sequence[Change] = (),
     ask: int | None = 0,
 ) -> HttpResponse:
     from tagger.runs.lifecycle import start_retag
@@ -46,7 +54,7 @@ def start(
         dry_run=dry_run,
         user=page.request.user,
         scope=scope or everything,
-        topic=topic,
+        edits=edits,
         ask=ask or 0,
     )
     return page.redirect("run", started.pk)
@@ -109,6 +117,8 @@ def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
 def _may_steer(page: Page, run: Run) -> bool:
     """Whoever may start such a run may also steer their own."""
     decides = run.kind in (Run.Kind.ACCEPT, Run.Kind.REJECT)
+    if run.edits and not page.may("change_tagprofile"):
+        return False
     if (run.merge and not page.may_merge) or (decides and not page.may("change_assignment")):
         return False
     is_own = run.started_by == page.request.user.get_username()
@@ -124,8 +134,9 @@ def _tag_names(page: Page, run: Run) -> str:
 def _state(page: Page, run: Run) -> dict[str, Any]:
     report = reports.progress_of(run) if run.is_active else reports.report_of(run)
     related = page.viewer.runs().order_by("-pk")
-    has_changed = bool(report.tags) or run.kind == Run.Kind.MERGE
-    merged_into = run.merge["sources"][run.source][1] if run.merge and run.kind == Run.Kind.MERGE else 0
+    has_changed = bool(report.tags or run.edits or run.topic) or run.kind == Run.Kind.MERGE
+    to_backfill = run.merge["sources"][run.source][1] if run.merge and run.kind == Run.Kind.MERGE else 0
+    to_backfill = run.tags[0] if run.topic and run.tags else to_backfill
     paged = Paginator(report.tags, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
     titles = page.viewer.titles(key for tag in paged for keys in tag.examples.values() for key in keys)
     moves = reports.headings(run, report)
@@ -154,5 +165,8 @@ def _state(page: Page, run: Run) -> dict[str, Any]:
         and run.status != Run.Status.UNDONE,
         "undo": related.filter(undoes=run.pk).first(),
         "real": related.filter(repeats=run.pk).first(),
-        "merged_into": run.status == Run.Status.FINISHED and page.vocabulary.by_id.get(merged_into),
+        "to_backfill": run.status == Run.Status.FINISHED and page.vocabulary.by_id.get(to_backfill),
+        "edits": [
+            (EDITS[option], count) for option, count in Counter(row[1] for row in run.edits or ()).items()
+        ],
     }

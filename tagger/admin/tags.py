@@ -14,9 +14,9 @@ from django.utils.translation import gettext_lazy as _
 
 from tagger.admin.forms import MergeForm, TagForm
 from tagger.admin.pages import Page, label_of, route, tag_sections
-from tagger.ledger import auto_pause
+from tagger.ledger import auto_pause, tag_options
 from tagger.ledger.rules import ACCEPTED, APPLIED, GIVEN, REJECTED, SUGGESTED
-from tagger.ledger.vocabulary import OPTIONS, VocabularyTag
+from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Run, TagProfile
 from tagger.review import statistics
 
@@ -65,13 +65,21 @@ def tags(page: Page) -> HttpResponse:
     typed, order = page.request.GET.get("q", "").strip(), page.request.GET.get("o", "")
     states = statistics.states_by_tag(page.viewer)
     checks = auto_pause.measured_precision(page.source, page.viewer.assignments())
-    found = [tag for tag in page.vocabulary.tags if typed.casefold() in tag.name.casefold()]
+    vocabulary, is_tree = page.vocabulary, not typed and order not in COLUMNS
+    found = vocabulary.search(typed) if typed else vocabulary.tags
     rows = [TagCounts.of(tag, states[tag.id], checks) for tag in found]
-    rows.sort(key=lambda row: (-getattr(row, order) if order in COLUMNS else 0, row.tag.name.casefold()))
+    if is_tree:
+        rows.sort(key=lambda row: vocabulary.places[row.tag.id])
+    else:
+        rows.sort(key=lambda row: (-getattr(row, order) if order in COLUMNS else 0, row.tag.name.casefold()))
+    paged = Paginator(rows, TAGS_PER_PAGE).get_page(page.request.GET.get("p"))
     return page.render(
         "tags/list.html",
         _("Tags"),
-        paged=Paginator(rows, TAGS_PER_PAGE).get_page(page.request.GET.get("p")),
+        paged=paged,
+        rows=[(row, vocabulary.path(row.tag)[:-1]) for row in paged],
+        is_tree=is_tree,
+        cycle=next(filter(None, (tag_options.cycle_through(vocabulary, row.tag) for row in paged)), ""),
         typed=typed,
         order=order,
         columns=COLUMNS,
@@ -84,7 +92,7 @@ def tag(page: Page, tag_id: int) -> HttpResponse:
     with transaction.atomic(using=page.source.db):
         current, form = page.tag(tag_id), _form(page, tag_id, lock=page.request.method == "POST")
         if form.is_valid():
-            form.instance.save(using=page.source.db, update_fields=OPTIONS)
+            tag_options.store(page.source, {tag_id: form.changes})
             return page.redirect("tag", tag_id, edited=1)
     checks = auto_pause.measured_precision(page.source, page.viewer.assignments().filter(tag=tag_id))
     return page.render(
@@ -92,6 +100,8 @@ def tag(page: Page, tag_id: int) -> HttpResponse:
         current.name,
         tab="tags",
         tag=current,
+        above=page.vocabulary.path(current)[:-1],
+        children=[each for each in page.vocabulary.tags if each.parent == current.key],
         form=form,
         figures=TagCounts.of(current, statistics.states_by_tag(page.viewer, tag_id)[tag_id], checks),
         sections=[section(page, current) for section in tag_sections],
@@ -104,15 +114,11 @@ def tag_preview(page: Page, tag_id: int) -> HttpResponse:
     from tagger.ml.encoders import EncoderError
     from tagger.review.preview import preview
 
-    current, form = page.tag(tag_id), _form(page, tag_id)
+    form = _form(page, tag_id)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        values = {name: getattr(form.instance, name) for name in OPTIONS}
-        options: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
-        if not options["description"] and not form.initial["description"]:
-            del options["description"]  # the host's own stands
         try:
-            context["preview"] = preview(page.viewer, current._replace(**options))
+            context["preview"] = preview(page.viewer, tag_id, form.changes)
         except EncoderError as error:
             context["error"] = error
     return HttpResponse(page.fragment("tags/preview.html", **context))
@@ -167,15 +173,15 @@ def _form(page: Page, tag_id: int, *, lock: bool = False) -> TagForm:
     if is_posted:
         page.require("change_tagprofile")
     current = page.tag(tag_id)
-    profiles = (
-        TagProfile.objects.of(page.source).select_for_update(no_key=True)
-        if lock
-        else TagProfile.objects.of(page.source)
-    )
+    profiles = TagProfile.objects.of(page.source)
+    if lock:
+        tag_options.lock(page.source)
     profile, sites = profiles.get(pk=tag_id), live_thresholds(page.source)
-    form = TagForm(page.request.POST if is_posted else None, profile, site_applies_at=sites.apply_at)
+    form = TagForm(page.request.POST if is_posted else None, profile, page.vocabulary, sites.apply_at)
     suggest_at, apply_at = (f"{100 * at:g}" for at in (sites.suggest_at, sites.apply_at))
     hints = {"description": current.description, "suggest_threshold": suggest_at, "apply_threshold": apply_at}
+    hints["parent"] = page.vocabulary.by_key[current.parent].name if current.parent else ""
+    form.fields["parent"].widget.attrs |= {"data-tagger-names": page.url("tag_names"), "autocomplete": "off"}
     for name, hint in hints.items():
         form.fields[name].widget.attrs["placeholder"] = hint
     for field in form.fields.values():

@@ -25,6 +25,9 @@ QUESTION_COLUMNS = {
 TAG_COLUMNS = {
     "name": "name tagname tag label title category topic tags",
     "description": "description desc definition excerpt",
+    "parent": "parent parenttag parentname parentcategory broader",
+    "aliases": "aliases alias othernames",
+    "phrases": "phrases phrase alwaysapplyfor",
     "keywords": "keywords keyword synonyms",
     "negative_keywords": "negativekeywords negativekeyword",
     "mode": "mode",
@@ -41,6 +44,8 @@ JOINED_FIELDS = {
     "machine_tags",
     "rejected_tags",
     "removed_tags",
+    "aliases",
+    "phrases",
     "keywords",
     "negative_keywords",
 }

@@ -55,6 +55,10 @@ class TagRow:
     negative_keywords: list[str] | None
     mode: str | None
     place: str
+    #: Another tag's name. Empty for none.
+    parent: str | None = None
+    aliases: list[str] | None = None
+    phrases: list[str] | None = None
 
 
 def read_questions(
@@ -117,6 +121,9 @@ def read_tags(
             negative_keywords=_names(record, "negative_keywords", settings),
             mode=_one(record, "mode", _mode),
             place=record.place,
+            parent=_one(record, "parent", cells.one_line),
+            aliases=_names(record, "aliases", settings),
+            phrases=_names(record, "phrases", settings),
         )
     report(columns.summary())
 

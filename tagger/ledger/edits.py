@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Model
 
+from tagger.files.cells import name_key
 from tagger.ledger import decisions, rules
 from tagger.ledger.ledger import Ledger, open_ledger
 from tagger.ledger.rules import (
@@ -23,6 +24,7 @@ from tagger.ledger.rules import (
     Person,
     QuestionState,
 )
+from tagger.ledger.tag_options import tag_aliases
 from tagger.ledger.vocabulary import VocabularyTag
 from tagger.models import Decision, OutboxEntry
 from tagger.queue import outbox
@@ -62,6 +64,16 @@ def read_assignments(
         for ledger in ledgers
         for tag, assignment in ledger.questions[key].assignments.items()
     ]
+
+
+def read_aliases(sources: Sequence[Source]) -> dict[str, Any]:
+    """Tags' primary keys by the `name_key` of their aliases. Likewise nothing if they can't be read."""
+    try:
+        with transaction.atomic(using=sources[0].db):
+            return {name_key(alias): pk for source in sources for alias, pk in tag_aliases(source).items()}
+    except Exception:
+        logger.exception("Could not read the tags' aliases.")
+        return {}
 
 
 def apply_edit(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
@@ -13,13 +13,12 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
+from tagger.files.cells import name_key
 from tagger.ledger import edits, first_tags, rules
 from tagger.ledger.decisions import Refused
 from tagger.ledger.people import person_of
 from tagger.ledger.rules import REJECTED
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
-from tagger.models import TagProfile
-from tagger.models.tags import DELETED_KEY
 from tagger.sources import Source, SourceRef, sources_of
 from tagger.sources.links import TaggitRelation
 
@@ -67,8 +66,8 @@ class Choice:
     def refusals(self, barred: Iterable[VocabularyTag]) -> list[ValidationError]:
         # A stale page sends back what it showed, which adds nothing.
         shown = (self.shown or set()) - self.confirmed
-        names = {value.casefold() for value in self.chosen if isinstance(value, str)}
-        keys = edits.keys_of(value for value in self.chosen if not isinstance(value, str))
+        names = {value.casefold() for value in self._resolved if isinstance(value, str)}
+        keys = edits.keys_of(value for value in self._resolved if not isinstance(value, str))
         message = _("A moderator has rejected “%(name)s” for this question, so it can't be added.")
         return [
             ValidationError(message, "rejected", {"name": tag.label})
@@ -100,7 +99,7 @@ class Choice:
             is_new = was_just_created and not has_tags
         seen = set() if is_new else self.shown
         shown = self._linked(question) if seen is None else seen
-        chosen = self._rows(question)
+        chosen = self._rows()
         offered = source.relation.tag_model._default_manager.all() if self.offered is None else self.offered
         removed = list(offered.using(source.db).filter(pk__in=(shown | self.declined) - chosen.keys()))
         added = [tag for key, tag in chosen.items() if key not in shown - self.confirmed]
@@ -116,23 +115,26 @@ class Choice:
             edits.keys_of(vocabulary_rows(self.sources).filter(pk__in=keys).values_list("pk", flat=True))
         )
 
-    def _rows(self, question: Model) -> dict[str, Model]:
+    def _rows(self) -> dict[str, Model]:
         source = self.sources[0]
-        tags = source.relation.tags_from(source.db, self._without_merged(question))
+        tags = source.relation.tags_from(source.db, self._resolved)
         pks = source.tag_pks(edits.keys_of(tag for tag in tags if not isinstance(tag, Model)))
         found = source.relation.tag_model._default_manager.using(source.db).in_bulk(pks)
         return {str(tag.pk): tag for tag in (*tags, *found.values()) if isinstance(tag, Model)}
 
-    def _without_merged(self, question: Model) -> Sequence[Any]:
-        """A box of names may still show a tag that was merged away since, which saving would create again."""
-        source, names = self.sources[0], [each for each in self.chosen if isinstance(each, str)]
-        if not self.shown or not names or self.shown <= linked_keys(source, question):
-            return self.chosen
-        merged = TagProfile.objects.of(source).filter(key__startswith=DELETED_KEY, name__in=names)
-        gone = merged.exclude(name__in=source.tags().values(source.tag_name_field)).values_list(
-            "name", flat=True
-        )
-        return [each for each in self.chosen if each not in list(gone)]
+    @cached_property
+    def _resolved(self) -> list[Any]:
+        """With each alias replaced by its tag. In a box of names, it would otherwise make a new tag."""
+        if not any(isinstance(each, str) for each in self.chosen):
+            return list(self.chosen)
+        aliases = edits.read_aliases(self.sources)
+        rows = self.sources[0].relation.tag_model._default_manager.using(self.sources[0].db)
+        return [
+            rows.get(pk=aliases[name_key(each)])
+            if isinstance(each, str) and name_key(each) in aliases
+            else each
+            for each in self.chosen
+        ]
 
 
 def vocabulary_rows(sources: Sequence[Source]) -> QuerySet[Any]:

@@ -37,7 +37,7 @@ _RECORD_COLUMNS = {
 }
 _ASSIGNMENT_TYPES = {
     **dict.fromkeys(AssignmentState._fields, "float8"),
-    **dict.fromkeys(["state", "state_before_unlink", "decided_by", "review"], "text"),
+    **dict.fromkeys(["state", "state_before_unlink", "decided_by", "review", "reason"], "text"),
     **dict.fromkeys(["spot_check", "by_moderator", "withdrawn", "merged"], "bool"),
     "model_version": "int",
     "decided_at": "timestamptz",
@@ -68,6 +68,8 @@ class Ledger:
         #: By a question's key, the other columns of the link that `relink`'s second tag gets as a new row.
         self.link_columns: dict[str, dict[str, Any]] = {}
         self.is_applying = source.effective_mode == AUTOMATIC
+        #: The questions that are saved without `settle`. The archive waits for a run, also for ancestors.
+        self.settled = {key for key, each in self.questions.items() if each.archived and not each.seen}
         self.read_links()
         newest = self.vocabulary.newest_id
         for key, question in self.questions.items():
@@ -84,15 +86,21 @@ class Ledger:
         now = {key: (_record_row(question), question.assignments) for key, question in self.questions.items()}
         return [key for key in now if now[key] != self._stored[key]]
 
+    def settle(self, question: QuestionState) -> None:
+        """Have the machine's tags follow a change: within the limits, and with their ancestors."""
+        if self.source.effective_mode != SHADOW:
+            rules.make_room(question, self.source.min_tags, self.source.max_tags)
+            rules.imply(question, self.vocabulary, self.source.max_tags, applying=self.is_applying)
+
     def save(self, cause: str) -> None:
-        max_tags = None if self.source.effective_mode == SHADOW else self.source.max_tags
         records, assignments, gone, added, removed = [], [], [], [], []
         for key, question in self.questions.items():
             stored_record, stored_assignments = self._stored[key]
             if (record := _record_row(question)) != stored_record:
                 records.append(record)
             if question.assignments != stored_assignments:
-                rules.make_room(question, max_tags)
+                if key not in self.settled or cause == "decision":
+                    self.settle(question)
                 assignments += [
                     (question.id, tag, *assignment)
                     for tag, assignment in question.assignments.items()

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tagger.models import Assignment, Decision, State
+from tagger.ml.structure import GUESS, IMPLIED, PERSONS_TAG
+from tagger.models import Assignment, Decision, State, TagProfile
 
 if TYPE_CHECKING:
+    from tagger.ledger.vocabulary import Vocabulary
     from tagger.ml.scoring import Figures
 
 NONE, SUGGESTED, APPLIED = State.NONE.value, State.SUGGESTED.value, State.APPLIED.value
@@ -45,6 +47,13 @@ class AssignmentState(NamedTuple):
     withdrawn: bool = False
     merged: bool = False
     review: str = ""
+    reason: str = ""
+    own_confidence: float | None = None
+
+    @property
+    def passed_on(self) -> float:
+        """The confidence that its ancestors get from it."""
+        return self.confidence if self.state == APPLIED and self.confidence is not None else PERSONS_TAG
 
     def scored_like(self, other: AssignmentState) -> AssignmentState:
         """With the other's `SCORED_FIELDS`."""
@@ -72,6 +81,8 @@ SCORED_FIELDS = (
     "neighbour_vote",
     "model_version",
     "spot_check",
+    "reason",
+    "own_confidence",
 )
 
 
@@ -86,6 +97,8 @@ class Proposal(NamedTuple):
     #: Applied or suggested.
     state: str
     figures: Figures
+    reason: str = ""
+    own_confidence: float | None = None
 
 
 @dataclass(slots=True)
@@ -199,6 +212,8 @@ def decided(
         decided_at=now,
         by_moderator=by.is_moderator,
         merged=False,
+        reason="",
+        own_confidence=None,
         review=_review(assignment, state) if by.is_moderator and via not in ("", Decision.Via.BULK) else "",
     )
 
@@ -207,6 +222,8 @@ def _review(assignment: AssignmentState, state: str) -> str:
     """What a moderator's decision on one tag made of the machine's choice."""
     if assignment.state in VERDICTS:
         return assignment.review
+    if assignment.reason not in ("", GUESS):  # it says nothing about the scores
+        return ""
     is_confirmed = (assignment.state == APPLIED) == (state != REJECTED)
     return (Assignment.Review.CONFIRMED if is_confirmed else Assignment.Review.CORRECTED).value
 
@@ -225,11 +242,13 @@ def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
     theirs = theirs._replace(spot_check=False, review="")  # those measured the other tag
     if VERDICTS.get(theirs.state) == ACCEPTED:
         return ours if VERDICTS.get(ours.state) == ACCEPTED else theirs
-    if ours.state in VERDICTS:
+    if ours.state in VERDICTS or theirs.reason == IMPLIED:  # whatever implied the other now implies this one
         return ours
     if theirs.state in LINKED:
-        scores = theirs if ours.confidence is None else ours
-        return BLANK.scored_like(scores)._replace(state=APPLIED, state_before_unlink="", merged=True)
+        scored = BLANK.scored_like(theirs if ours.confidence is None else ours)
+        return scored._replace(
+            state=APPLIED, state_before_unlink="", merged=True, reason="", own_confidence=None
+        )
     if theirs.state == SUGGESTED and ours.state == NONE:
         return ours.scored_like(theirs)._replace(state_before_unlink=ours.state_before_unlink)
     return ours
@@ -249,16 +268,20 @@ def retag(
 ) -> None:
     """Replace the `stale` assignments with `proposals`. Every other assignment stands."""
     assignments = question.assignments
-    for tag, state, figures in proposals:
+    for tag, state, figures, reason, own in proposals:
         old = assignments.get(tag, BLANK)
         if old is not BLANK and tag not in stale:
             continue
-        if state != old.state or abs(figures.confidence - (old.confidence or 0)) >= CONFIDENCE_TOLERANCE:
-            is_drawn = (
-                state == APPLIED and zlib.crc32(f"{question.key} {tag}".encode()) % SPOT_CHECK_ONE_IN == 0
-            )
+        is_alike = (state, reason, own is None) == (old.state, old.reason, old.own_confidence is None)
+        if not is_alike or abs(figures.confidence - (old.confidence or 0)) >= CONFIDENCE_TOLERANCE:
+            is_drawn = zlib.crc32(f"{question.key} {tag}".encode()) % SPOT_CHECK_ONE_IN == 0
             scored = old._replace(
-                state=state, model_version=model_version, spot_check=is_drawn, **figures._asdict()
+                state=state,
+                model_version=model_version,
+                spot_check=is_drawn and state == APPLIED and not reason,
+                reason=reason,
+                own_confidence=own,
+                **figures._asdict(),
             )
             question.put(tag, scored)
     for tag in stale.difference([proposal.tag for proposal in proposals]):
@@ -271,8 +294,50 @@ def room(question: QuestionState, max_tags: int | None, giving_way: Collection[i
     return math.inf if max_tags is None else max_tags - len(question.linked().difference(giving_way))
 
 
-def make_room(question: QuestionState, max_tags: int | None) -> None:
-    """People's tags count first, so past the limit the machine's weakest become suggestions."""
-    while room(question, max_tags) < 0 and (applied := question.applied()):
-        weakest = min(applied, key=lambda tag: (question.assignments[tag].confidence or 0, tag))
-        question.put(weakest, question.assignments[weakest]._replace(state=SUGGESTED, spot_check=False))
+def make_room(question: QuestionState, min_tags: int, max_tags: int | None) -> None:
+    """People's tags count first, so the machine's weakest become suggestions, and so do needless guesses."""
+    if not min_tags and max_tags is None:
+        return
+    own = {tag: each for tag, each in question.assignments.items() if each.reason != IMPLIED}
+    count = sum(each.state in LINKED for each in own.values())
+    applied = [
+        (each.reason != GUESS, each.confidence or 0, tag)
+        for tag, each in own.items()
+        if each.state == APPLIED
+    ]
+    for is_sure, _confidence, tag in sorted(applied):
+        if count > ((max_tags or math.inf) if is_sure else min_tags):
+            question.put(tag, own[tag]._replace(state=SUGGESTED, spot_check=False, reason=""))
+            count -= 1
+
+
+def imply(question: QuestionState, vocabulary: Vocabulary, max_tags: int | None, *, applying: bool) -> None:
+    """Give the question its tags' ancestors, and take back those that nothing implies any more."""
+    assignments, ancestors, tags = question.assignments, vocabulary.ancestors, vocabulary.by_id
+    standing = {
+        t: each.passed_on
+        for t, each in assignments.items()
+        if each.state in LINKED and each.reason != IMPLIED
+    }
+
+    def is_open(tag: int) -> bool:
+        own = question.assignment(tag)
+        is_on = tag in tags and tags[tag].mode != TagProfile.Mode.OFF
+        return is_on and tag not in standing and own.state not in VERDICTS and not own.state_before_unlink
+
+    implied = {tag: confidence for tag, confidence in ancestors.inherited(standing).items() if is_open(tag)}
+    applied = ancestors.to_apply(
+        standing, lambda tag: applying and tag in implied and tags[tag].is_automatic, max_tags
+    )
+    for tag, confidence in implied.items():
+        own, state = question.assignment(tag), APPLIED if tag in applied else SUGGESTED
+        if own.reason != IMPLIED:
+            surest = max(confidence, own.confidence or 0)
+            own = own._replace(reason=IMPLIED, confidence=surest, own_confidence=own.confidence)
+        question.put(tag, own._replace(state=state))
+    for tag, own in list(assignments.items()):
+        if own.reason == IMPLIED and tag not in implied and not own.state_before_unlink:
+            alone = own._replace(
+                state=SUGGESTED, reason="", confidence=own.own_confidence, own_confidence=None
+            )
+            question.put(tag, own.scored_like(BLANK) if alone.confidence is None else alone)

@@ -1,7 +1,15 @@
 """The tagger's side tables. They live in the database of the model that is tagged."""
 
 from tagger.models.advisor import Advice, AdvisorUsage, Lesson, SystemPrompt, TagDraft
-from tagger.models.discovery import Finding, KeywordProposal, MapPoint, TagFinding, Topic, TopicMember
+from tagger.models.discovery import (
+    Finding,
+    KeywordProposal,
+    MapPoint,
+    TagFinding,
+    TagProposal,
+    Topic,
+    TopicMember,
+)
 from tagger.models.ledger import Assignment, Decision, QuestionRecord, State
 from tagger.models.queue import EncodingRequest, Job, LatencyBucket, OutboxEntry, SourceState
 from tagger.models.review import Overview, RequestCount, Reservation, Submission
@@ -38,6 +46,7 @@ __all__ = [
     "TagDraft",
     "TagFinding",
     "TagProfile",
+    "TagProposal",
     "TagVector",
     "Topic",
     "TopicMember",

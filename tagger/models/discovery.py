@@ -24,9 +24,15 @@ class Topic(models.Model):
         MERGED = "merged", _("Merged")
         DISMISSED = "dismissed", _("Dismissed")
 
+    class Kind(models.TextChoices):
+        CLUSTER = "cluster"
+        #: A person, place, company or event. Its keywords are its spellings.
+        NAME = "name"
+
     SETTLED = (Status.CREATED, Status.MERGED, Status.DISMISSED)
 
     source = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CLUSTER, db_default=Kind.CLUSTER.value)
     name = models.TextField(_("name"))
     keywords = models.JSONField(_("keywords"), default=list)
     #: For each word taken from the questions, the keys of some that hold it. It shows to who sees one.
@@ -104,6 +110,39 @@ class KeywordProposal(models.Model):
 
     def __str__(self) -> str:
         return f"keywords for {self.tag}"
+
+
+class TagProposal(models.Model):
+    """A parent, alias, description or keyword that a moderator may approve with many others."""
+
+    class Origin(models.TextChoices):
+        LABELS = "labels", _("from people's tags")
+        NAME = "name", _("from its name")
+        TITLES = "titles", _("from titles")
+        ADVISOR = "advisor", _("from the advisor")
+
+    source = models.CharField(max_length=200)
+    tag = models.ForeignKey(TagProfile, models.CASCADE, "+")
+    #: As in a `tag_options.Change`.
+    option = models.CharField(max_length=20)
+    value = models.JSONField()
+    origin = models.CharField(max_length=10, choices=Origin)
+    #: For a parent: the questions that people gave the tag, and how many of those they gave the parent too.
+    uses = models.IntegerField(default=0)
+    together = models.IntegerField(default=0)
+    is_ticked = models.BooleanField(default=True)
+
+    objects = BySource["TagProposal"]()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.option} for {self.tag}"
+
+    @property
+    def is_against_habit(self) -> bool:
+        return self.uses >= 3 and self.together < self.uses / 2
 
 
 class Findings(BySource["Finding"]):

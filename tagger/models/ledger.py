@@ -108,6 +108,10 @@ class Assignment(models.Model):
     merged = models.BooleanField(db_default=False)
     #: A moderator judged it by itself, and left the question as the machine had it, or changed it.
     review = models.CharField(max_length=10, choices=Review, db_default="")
+    #: Why the machine proposed it, where its score is not the reason. See `tagger.ml.structure`.
+    reason = models.CharField(max_length=10, db_default="")
+    #: The confidence with which an implied tag is suggested once nothing implies it.
+    own_confidence = models.FloatField(null=True)
     created_at = models.DateTimeField(_("created at"), db_default=Now())
 
     objects = BySource["Assignment"]()
@@ -120,6 +124,7 @@ class Assignment(models.Model):
         indexes = [
             models.Index(fields=["tag", "state"], name="tagger_assignment_tag"),
             models.Index(fields=["source"], name="tagger_assignment_conflict", condition=Q(state="conflict")),
+            models.Index(fields=["source"], name="tagger_assignment_guess", condition=Q(reason="guess")),
             models.Index(
                 fields=["source", "decided_at"],
                 name="tagger_assignment_decided",

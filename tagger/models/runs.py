@@ -40,6 +40,10 @@ class Run(models.Model):
     tags = models.JSONField(null=True)
     #: For a merge and its undo: the two tags, and what restores the old one.
     merge = models.JSONField(null=True)
+    #: The `tag_options.Change`s that it made first, or as a dry run assumes. Its undo reverts them.
+    edits = models.JSONField(null=True)
+    #: The proposed topic that it approves.
+    topic = models.IntegerField(null=True)
     undoes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="undone_by")
     #: The dry run that this one does for real.
     repeats = models.OneToOneField("self", models.SET_NULL, null=True, related_name="repeated_by")

@@ -15,10 +15,10 @@ _THRESHOLD = [MinValueValidator(0.01), MaxValueValidator(1)]
 
 def validate_keywords(keywords: object) -> None:
     if not isinstance(keywords, list) or not all(isinstance(word, str) for word in keywords):
-        raise ValidationError(_("Keywords must be a list of words or phrases."))
+        raise ValidationError(_("This must be a list of words or phrases."))
     if len(keywords) > MAX_KEYWORDS or any(len(word) > MAX_KEYWORD_LENGTH for word in keywords):
         raise ValidationError(
-            _("A tag takes up to %(count)d keywords of up to %(length)d characters."),
+            _("A tag takes up to %(count)d keywords, aliases or phrases, of up to %(length)d characters."),
             params={"count": MAX_KEYWORDS, "length": MAX_KEYWORD_LENGTH},
         )
 
@@ -43,6 +43,14 @@ class TagProfile(models.Model):
     negative_keywords = models.JSONField(
         _("negative keywords"), default=list, blank=True, validators=[validate_keywords]
     )
+    aliases = models.JSONField(
+        _("aliases"), default=list, db_default=[], blank=True, validators=[validate_keywords]
+    )
+    #: A title that holds one of these always gets the tag.
+    phrases = models.JSONField(
+        _("phrases"), default=list, db_default=[], blank=True, validators=[validate_keywords]
+    )
+    parent = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True, verbose_name=_("parent"))
     mode = models.CharField(_("mode"), max_length=10, choices=Mode, default=Mode.AUTOMATIC)
     apply_threshold = models.FloatField(_("apply threshold"), null=True, blank=True, validators=_THRESHOLD)
     suggest_threshold = models.FloatField(

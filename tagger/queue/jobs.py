@@ -23,9 +23,10 @@ logger = logging.getLogger(__name__)
 
 TRAIN, CLEANUP, INDEX = "train", "tidy", "index"
 TOPICS, MAP, KEYWORDS, AUDIT = "topics", "map", "keywords", "audit"
+NAMES, SETUP = "names", "setup"
 ASK, TEACH, DRAFT, NAME_TOPICS = "advisor", "teaching", "drafts", "topic-names"
 #: A moderator asks for these, and their pages show a failure. Tagging doesn't depend on them.
-ON_REQUEST = (TOPICS, MAP, KEYWORDS, AUDIT, DRAFT, NAME_TOPICS)
+ON_REQUEST = (TOPICS, MAP, KEYWORDS, AUDIT, DRAFT, NAME_TOPICS, NAMES, SETUP)
 #: A job that fails waits as long again as it has waited so far, between these two.
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=60), timedelta(hours=6)
 WAIT_AFTER_DEATHS = timedelta(days=1)

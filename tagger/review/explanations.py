@@ -23,6 +23,7 @@ from tagger.ledger.rules import (
     ACCEPTED,
     APPLIED,
     GIVEN,
+    LINKED,
     SUGGESTED,
     VERDICTS,
     AssignmentState,
@@ -30,11 +31,12 @@ from tagger.ledger.rules import (
     room,
 )
 from tagger.ledger.visibility import Viewer
-from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
+from tagger.ledger.vocabulary import Vocabulary, VocabularyTag, get_vocabulary
 from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, unit
 from tagger.ml.scoring import WordWeight
 from tagger.ml.scoring.lexicon import is_named
+from tagger.ml.structure import GUESS, IMPLIED, PHRASE
 from tagger.ml.text.cleanup import clean, clean_title
 from tagger.ml.text.words import words
 from tagger.models import Advice, ModelVersion, OutboxEntry, TagProfile
@@ -94,17 +96,19 @@ class Explanation:
     neighbours: list[Neighbour] = field(default_factory=list)
     #: None where the advisor was never asked about this text.
     advisor: AdvisorVerdict | None = None
+    #: The question's narrower tags that it is an ancestor of.
+    implied_by: list[str] = field(default_factory=list)
     #: Why the live evidence is missing.
     error: str = ""
 
     @property
     def summary(self) -> str:
-        return str(CAUSES[self.cause])
+        return str(CAUSES[self.cause]) % {"tags": ", ".join(self.implied_by) or _("a narrower tag")}
 
     @property
     def has_moved(self) -> bool:
         """The live model no longer agrees with the recorded confidence."""
-        if self.confidence is None or self.current_confidence is None:
+        if self.confidence is None or self.current_confidence is None or self.cause in _STRUCTURE:
             return False
         return abs(self.confidence - self.current_confidence) >= NOTABLE_CHANGE
 
@@ -118,7 +122,7 @@ class Explanation:
 
         Empty where no threshold settled it, as for a person's tag.
         """
-        if self.assignment.state in VERDICTS or self.assignment.merged:
+        if self.assignment.state in VERDICTS or self.assignment.merged or self.cause in _STRUCTURE:
             return ""
         if self.confidence is None or self.similarity_confidence is None:
             return ""
@@ -141,7 +145,8 @@ def explain(question: Model, tag: object, *, user: Any = None, source: SourceRef
 def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
     source = viewer.source
     viewer.require(key)
-    question_state = Ledger(source, [key], lock=False).questions[key]
+    ledger = Ledger(source, [key], lock=False)
+    question_state = ledger.questions[key]
     text, assignment = read_texts(source, [key]).found.get(key), question_state.assignment(tag.id)
     title, body = (clean_title(text.title), clean(text.body)) if text else ("", "")
     result = Explanation(
@@ -170,7 +175,26 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
             score.figures.similarity_confidence,
         )
     result.cause = cause_of(source, question_state, tag, text, result.reached(result.confidence or 0))
+    if below := implying(ledger.vocabulary, question_state, tag.id):
+        result.implied_by = [each.label for each in below]
+        result.cause = (
+            "above_suggested" if assignment.state == SUGGESTED and not assignment.reason else result.cause
+        )
     return result
+
+
+def implying(vocabulary: Vocabulary, question: QuestionState, tag: int) -> list[VocabularyTag]:
+    """The question's own tags below an implied one, or the suggestions that lend one their confidence."""
+    own, others = question.assignment(tag), question.assignments.items()
+    if own.reason == IMPLIED:
+        among = [t for t, each in others if each.state in LINKED and each.reason != IMPLIED]
+    else:
+        among = [
+            t
+            for t, each in others
+            if each.state == own.state == SUGGESTED and each.confidence == own.confidence
+        ]
+    return [vocabulary.by_id[each] for each in vocabulary.ancestors.below(tag, among)]
 
 
 def advice_on(source: Source, key: str, text: Text) -> Advice | None:
@@ -199,7 +223,7 @@ def _weigh(result: Explanation, viewer: Viewer, key: str, text: Text, tag: Vocab
         result.advisor = result.advisor._replace(
             probability=answer.chances.get(tag.id, 0), confidence_without=result.confidence_without_advisor
         )
-    for score in predictor.decide(prediction):
+    for score in (score for score in predictor.decide(prediction) if score.tag.key == tag.key):
         related = related_words(predictor.embedder, tag, title, body) if embedding.readable else []
         weighed = predictor.scorer.word_weights(title, body, predictor.tags.index(score.tag))
         weights = sorted({(w.field, w.start): w for w in [*related, *weighed]}.values())
@@ -237,6 +261,10 @@ CAUSES = {
     "conflict": _("A person rejected this tag, and it was put back with no person named. Decide again."),
     "applied": _("Applied, since its confidence reached the apply threshold."),
     "best": _("Applied as the question's best tag, or one that its title names. Those need less confidence."),
+    IMPLIED: _("Implied by %(tags)s."),
+    PHRASE: _("The title holds a phrase that always applies this tag."),
+    GUESS: _("A best guess: every question gets a tag, and this one comes nearest."),
+    "above_suggested": _("Suggested as an ancestor of %(tags)s."),
     "applied_earlier": _("Applied earlier. It comes off once its confidence has clearly fallen."),
     "merged": _("Applied by a merge of tags, or of a topic, so no run takes it off."),
     "suggested_earlier": _("Suggested earlier. Its confidence is below today's suggest threshold."),
@@ -259,6 +287,9 @@ CAUSES = {
 }
 
 
+_STRUCTURE = (IMPLIED, PHRASE, GUESS, "above_suggested")
+
+
 def cause_of(
     source: Source, question: QuestionState, tag: VocabularyTag, text: Text | None, passed: int
 ) -> str:
@@ -266,6 +297,10 @@ def cause_of(
     assignment = question.assignment(tag.id)
     if assignment.state in VERDICTS:
         return assignment.state
+    if assignment.reason and assignment.state == APPLIED:
+        return assignment.reason
+    if assignment.reason and assignment.state == SUGGESTED:
+        return _why_not_applied(source, question, tag, 3)
     if assignment.state == APPLIED:
         return _first(merged=assignment.merged, applied=passed == 3, best=passed == 2, applied_earlier=True)
     if assignment.state == SUGGESTED:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from tagger.ledger.rules import ACCEPTED, APPLIED, GIVEN, SUGGESTED
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import get_vocabulary
+from tagger.ml.structure import GUESS
 from tagger.models import Assignment, Finding, State
 from tagger.sources import SourceRef, get_source
 
@@ -23,11 +24,16 @@ STATES = {
     SUGGESTED: _("Suggested"),
     APPLIED: State.APPLIED.label,
     SPOT_CHECK: _("Spot checks"),
+    GUESS: _("Best guesses"),
     **{state.value: state.label for state in (State.ACCEPTED, State.REJECTED, State.GIVEN)},
     BY_PEOPLE: _("Given or accepted"),
     State.CONFLICT.value: _("Conflicts"),
 }
-_SPECIAL = {SPOT_CHECK: Q(state=APPLIED, spot_check=True), BY_PEOPLE: Q(state__in=[GIVEN, ACCEPTED])}
+_SPECIAL = {
+    GUESS: Q(state=APPLIED, reason=GUESS),
+    SPOT_CHECK: Q(state=APPLIED, spot_check=True),
+    BY_PEOPLE: Q(state__in=[GIVEN, ACCEPTED]),
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Filter:
 
     @property
     def is_undecided(self) -> bool:
-        return self.state in (SUGGESTED, APPLIED, SPOT_CHECK)
+        return self.state in (SUGGESTED, APPLIED, SPOT_CHECK, GUESS)
 
     @property
     def tag_and_confidence(self) -> Q:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tagger.embeddings.search import nearest, with_vectors
+from tagger.ledger import tag_options
 from tagger.ledger.rules import APPLIED, BLANK, SUGGESTED
 from tagger.ledger.visibility import Viewer
-from tagger.ledger.vocabulary import Vocabulary, VocabularyTag
+from tagger.ledger.vocabulary import VocabularyTag
 from tagger.ml import scoring
 from tagger.tagging.drafts import read_only_predictor
 from tagger.tagging.predictor import Predictor, scoring_tags
@@ -42,11 +44,11 @@ class Preview(NamedTuple):
     moves: dict[str, Moves]
 
 
-def preview(viewer: Viewer, edited: VocabularyTag) -> Preview:
+def preview(viewer: Viewer, tag: int, options: Mapping[str, Any]) -> Preview:
     """A dry backfill of the edited tag. It uses a run's own code, and changes no tag."""
     live = read_only_predictor(viewer.source)
-    tags = tuple(edited if tag.key == edited.key else tag for tag in live.vocabulary.tags)
-    predictor = replace(live, vocabulary=Vocabulary(tags))
+    predictor = replace(live, vocabulary=tag_options.edited(live.vocabulary, {tag: options}))
+    edited = predictor.vocabulary.by_id[tag]
     keys = _likeliest(viewer, predictor, edited)
     outcome = tag_questions(predictor, keys, cause="run", rescore=set(keys), only={edited.id}, write=False)
     found = defaultdict(list)

@@ -16,6 +16,7 @@ from tagger.ledger.ledger import Pair
 from tagger.ledger.people import name_of
 from tagger.ledger.rules import CONFLICT
 from tagger.ledger.visibility import Viewer
+from tagger.ml.structure import GUESS
 from tagger.models import Assignment, Reservation
 from tagger.review.cards import Card, cards_of
 from tagger.review.filters import DOUBTED, SPOT_CHECK, Filter
@@ -69,9 +70,10 @@ def _pick(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> tuple[list[s
         drawn |= _doubts(viewer, wanted, taken, share)
         for key, _tag in drawn:
             keys.insert(random.randint(1, len(keys)), key)
-        conflicts = Filter(CONFLICT, wanted.tag).assignments(viewer).exclude(question__key__in=skip)
-        first = dict.fromkeys(conflicts.values_list("question__key", "tag")[:BATCH], CONFLICT)
-        keys, drawn = [*(key for key, _tag in first), *keys], drawn | first
+        for state, count in ((GUESS, BATCH // 2 if keys else BATCH), (CONFLICT, BATCH)):
+            urgent = Filter(state, wanted.tag).assignments(viewer).exclude(question__key__in=skip)
+            first = dict.fromkeys(urgent.values_list("question__key", "tag")[:count], state)
+            keys, drawn = [*(key for key, _tag in first), *keys], drawn | first
     pairs = wanted.assignments(viewer).filter(question__source=viewer.source.name, question__key__in=keys)
     return keys, dict.fromkeys(pairs.values_list("question__key", "tag"), wanted.state) | drawn
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
@@ -15,11 +16,13 @@ from django.utils.translation import gettext as _
 
 from tagger import sql
 from tagger.advisor.backends import get_backend
+from tagger.ledger import tag_options
 from tagger.ledger.decisions import Refused, ensure_writable
 from tagger.ledger.people import name_of
 from tagger.ledger.questions import has_tags
+from tagger.ledger.tag_options import Change
 from tagger.ledger.vocabulary import get_vocabulary
-from tagger.models import Assignment, Run, RunBatch
+from tagger.models import Assignment, Run, RunBatch, Topic
 from tagger.queue import jobs
 from tagger.queue.wake import RUN, wake_worker
 from tagger.runs import merging
@@ -45,13 +48,15 @@ def start_retag(
     ask: int = 0,
     user: Any = None,
     scope: str = "",
-    topic: Iterable[str] = (),
+    edits: Sequence[Change] = (),
+    topic: int | None = None,
     wake: bool = True,
 ) -> Run:
     """Queue a run over `questions`, or over all. With `tags`, it touches no other tag.
 
-    `topic` has the keys of a topic's questions, which get those tags whatever their scores. The advisor is
-    asked about the `ask` most doubtful questions first.
+    The `edits` of tags' options come first, and a dry run only assumes them. With the id of a `topic` that
+    is being approved, the questions get those tags whatever their scores. The advisor is asked about the
+    `ask` most doubtful questions first.
     """
     if ask:
         get_backend()  # refuses where there is none
@@ -69,14 +74,15 @@ def start_retag(
             Run.Kind.DRY_RUN if dry_run else Run.Kind.RETAG,
             user,
             ask=ask,
+            edits=(edits if dry_run else _edit(source, edits)) or None,
+            topic=topic,
             scope=", ".join(words + [_("untagged only")] * untagged),
             tags=None if tags is None else [vocabulary.find(tag).id for tag in tags],
         )
         _add_questions(run, source, chosen.order_by().values("pk").distinct())
-        if members := set(topic):
-            for batch in run.all_batches:
-                batch.pairs = dict.fromkeys(members.intersection(batch.keys), run.tags)
-                batch.save(using=source.db, update_fields=["pairs"])
+        for batch in run.all_batches if topic else ():
+            batch.pairs = dict.fromkeys(batch.keys, run.tags)
+            batch.save(using=source.db, update_fields=["pairs"])
         return _launch(source, run, wake)
 
 
@@ -87,11 +93,32 @@ def repeat(run: Run, user: Any = None) -> Run:
         lock_name(source.db, f"repeat {run.pk}")
         if real := Run.objects.of(source).filter(repeats=run.pk).first():
             return real
-        real = _create(
-            source, Run.Kind.RETAG, user, scope=run.scope, tags=run.tags, ask=run.ask, repeats_id=run.pk
-        )
+        if run.status != Run.Status.FINISHED:
+            raise Refused(_("This dry run has not finished, so it doesn't show what a real run would do."))
+        same = {"scope": run.scope, "tags": run.tags, "ask": run.ask}
+        edits = _edit(source, changes_of(run)) or None
+        real = _create(source, Run.Kind.RETAG, user, edits=edits, repeats_id=run.pk, **same)
         _add_batches(real, "batches_repeated", [run.pk])
         return _launch(source, real, wake=True)
+
+
+def changes_of(run: Run) -> list[Change]:
+    return [Change(*row) for row in run.edits or ()]
+
+
+def _edit(source: Source, edits: Sequence[Change]) -> list[Change]:
+    try:
+        return tag_options.make(source, edits) if edits else []
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+
+
+def _unedit(source: Source, run: Run) -> None:
+    try:
+        tag_options.revert(source, changes_of(run))
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    Topic.objects.of(source).filter(pk=run.topic or 0).update(status=Topic.Status.PROPOSED, decided_by="")
 
 
 def start_merge(source: Source, old: object, into: object, user: Any = None, *, wake: bool = True) -> Run:
@@ -99,7 +126,14 @@ def start_merge(source: Source, old: object, into: object, user: Any = None, *, 
     with transaction.atomic(using=source.db):
         lock_name(source.db, "merge")
         vocabulary = get_vocabulary(source)
-        loser, winner = vocabulary.find(old), vocabulary.find(into)
+        # Once a merge has begun, the old tag's name is an alias of the new one.
+        begun = (
+            tag for tag in vocabulary.tags if tag.is_merged and tag.name.casefold() == str(old).casefold()
+        )
+        loser, winner = (
+            (isinstance(old, str) and next(begun, None)) or vocabulary.find(old),
+            vocabulary.find(into),
+        )
         if loser.id == winner.id:
             raise Refused(_("A tag can't be merged into itself."))
         if winner.is_merged:
@@ -157,6 +191,8 @@ def start_undo(run: Run, user: Any = None, *, wake: bool = True) -> Run:
                 raise Refused(
                     _("One of these tags has been merged since. Undo %(run)s first.") % {"run": merge}
                 )
+        if run.status != Run.Status.PARTLY_UNDONE:
+            _unedit(source, run)
         run.status = Run.Status.UNDOING
         run.save(using=source.db, update_fields=["status"])
         if run.merge:

@@ -26,6 +26,7 @@ from tagger.ledger import decisions, rules
 from tagger.ledger.decisions import Refused
 from tagger.ledger.ledger import Ledger
 from tagger.ledger.rules import ACCEPTED, BLANK, CONFLICT, LINKED, NONE, REJECTED, VERDICTS, AssignmentState
+from tagger.ledger.tag_options import LISTS
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import Assignment, Decision, TagProfile, Topic
 from tagger.models.tags import DELETED_KEY, MAX_KEYWORD_LENGTH, MAX_KEYWORDS
@@ -33,8 +34,6 @@ from tagger.sources import Source, all_sources
 from tagger.sources.texts import site_language
 
 logger = logging.getLogger(__name__)
-
-_KEYWORDS = ("keywords", "negative_keywords")
 
 
 def sharing(
@@ -72,19 +71,21 @@ def _join_profiles(db: str, old: VocabularyTag, new: VocabularyTag) -> dict[str,
     profile = profiles.select_for_update().get(pk=new.id)
     record: dict[str, Any] = {"old": old.id, "new": new.id, "key": old.key, "mode": old.mode}
     record["before"] = {"description": profile.description, "negative_keywords": profile.negative_keywords}
-    words = [old.name[:MAX_KEYWORD_LENGTH], *old.keywords]
+    names = [name[:MAX_KEYWORD_LENGTH] for name in old.names]
     # A word that told the two tags apart now speaks for the merged one.
-    subject = [new.name, *profile.keywords, *words]
+    subject = [*new.names, *profile.keywords, *names, *old.keywords]
     profile.negative_keywords = _without(profile.negative_keywords, subject)
-    record["keywords"] = _without(words, [new.name, *profile.keywords])
+    record["aliases"] = _without(names, new.names)
+    record["phrases"] = _without(old.phrases, profile.phrases)
+    record["keywords"] = _without(old.keywords, [*new.names, *profile.keywords])
     record["negative_keywords"] = _without(old.negative_keywords, [*subject, *profile.negative_keywords])
-    for name in _KEYWORDS:
+    for name in LISTS:
         setattr(profile, name, [*getattr(profile, name), *record[name]][:MAX_KEYWORDS])
     if old.description not in new.description:
         profile.description = "\n".join(filter(None, [new.description, old.description]))
     record["description"] = profile.description
     profile.merged_into = None  # it may once have been merged away, and turned on again
-    profile.save(using=db, update_fields=["description", "merged_into", *_KEYWORDS])
+    profile.save(using=db, update_fields=["description", "merged_into", *LISTS])
     return record
 
 
@@ -195,12 +196,12 @@ def begin_undo(source: Source, merge: dict[str, Any]) -> None:
     for record in merge["profiles"]:
         profiles.filter(pk=record["old"]).update(key=record["key"], mode=record["mode"], merged_into=None)
         for profile in profiles.select_for_update().filter(pk=record["new"]):
-            for name in _KEYWORDS:
-                kept = _without(getattr(profile, name), record[name])
+            for name in LISTS:
+                kept = _without(getattr(profile, name), record.get(name, ()))
                 setattr(profile, name, list(dict.fromkeys([*record["before"].get(name, ()), *kept])))
             if profile.description == record["description"]:
                 profile.description = record["before"]["description"]
-            profile.save(using=source.db, update_fields=["description", *_KEYWORDS])
+            profile.save(using=source.db, update_fields=["description", *LISTS])
 
 
 def _restore_row(source: Source, merge: dict[str, Any]) -> None:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 from tagger.batching import Tick
-from tagger.ledger import decisions
+from tagger.ledger import decisions, rules, tag_options
 from tagger.ledger.ledger import Ledger, open_ledger
 from tagger.ledger.rules import (
     ACCEPTED,
@@ -21,13 +24,14 @@ from tagger.ledger.rules import (
     AssignmentState,
     Person,
 )
+from tagger.ledger.tag_options import Change
 from tagger.models import Decision, Run, RunBatch, TagProfile
 from tagger.queue import outbox
 from tagger.runs import merging
 from tagger.runs.reports import MoveCounts
 from tagger.sources import Source, get_source
 from tagger.sql import short_timeouts
-from tagger.tagging.predictor import get_predictor
+from tagger.tagging.predictor import Predictor, get_predictor
 from tagger.tagging.tag_questions import Outcome, tag_questions
 
 #: Records the batch's changes by question, and its tally, in the transaction that makes them.
@@ -78,9 +82,9 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
             outbox.enqueue([source], outcome.failed, background=True, rescore=True)
 
     only = None if batch.run.tags is None else set(batch.run.tags)
-    keys = batch.keys
+    keys, predictor = batch.keys, get_predictor(source)
     tag_questions(
-        get_predictor(source),
+        predictor if write or not batch.run.edits else _assuming(predictor, json.dumps(batch.run.edits)),
         keys,
         cause="run",
         rescore=set(keys),
@@ -90,6 +94,13 @@ def _retag(source: Source, batch: RunBatch, finish: Finish, tick: Tick) -> None:
         tick=tick,
         record=record,
     )
+
+
+@lru_cache(maxsize=1)
+def _assuming(predictor: Predictor, edits: str) -> Predictor:
+    """Kept between a dry run's batches, since edited tags have to be encoded and placed."""
+    options, _made = tag_options.planned(predictor.source, (Change(*row) for row in json.loads(edits)))
+    return replace(predictor, vocabulary=tag_options.edited(predictor.vocabulary, options))
 
 
 @contextmanager
@@ -161,6 +172,7 @@ def _undo_retag(ledger: Ledger, original: RunBatch, skipped: Counter[str]) -> No
         if question.digest != digest:
             skipped["edited"] += 1
             continue
+        skipped_before = skipped.copy()
         # So that neither saving the same text nor a new model brings anything back.
         question.scored_digest, question.awaits_version_after = digest, None
         for tag, state, *was in moves:
@@ -179,3 +191,6 @@ def _undo_retag(ledger: Ledger, original: RunBatch, skipped: Counter[str]) -> No
                 question.put(tag, now.scored_like(before)._replace(merged=False))
             elif now.state != before.state:
                 skipped["later"] += 1
+        if skipped == skipped_before:  # it is as it was before the run, perhaps without ancestors
+            ledger.settled.add(key)
+            rules.make_room(question, ledger.source.min_tags, ledger.source.max_tags)

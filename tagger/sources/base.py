@@ -27,12 +27,16 @@ class Source:
     tag_name_field: str = "name"
     #: Used where the tag model has such a field.
     tag_description_field: str | None = "description"
+    #: The tag model's own foreign key to a tag's parent.
+    tag_parent_field: str | None = None
     #: Picks the vocabulary out of the tag model. Links to its other rows are never touched.
     tag_filter: Q | None = None
     #: Values for the extra columns of a custom through model.
     through_defaults: Mapping[str, Any] = {}
     #: No tag is applied to a question that has this many from the vocabulary.
     max_tags: int | None = None
+    #: A question with fewer gets its best tags, however unsure.
+    min_tags: int = 0
     #: Further relations whose saves change what `get_text` returns.
     related: Sequence[str] = ()
     #: A modified time, which lets the sweep find bulk updates sooner.

@@ -26,6 +26,8 @@ class Suggestion:
     confidence: float
     #: What a save would do: "apply", "suggest" or "none".
     action: str
+    #: Where the score is not why: "implied", "phrase" or "guess".
+    reason: str = ""
 
 
 def suggest(title: str, body: str = "", *, source: SourceRef = None, top: int = 0) -> list[Suggestion]:
@@ -36,7 +38,7 @@ def suggest(title: str, body: str = "", *, source: SourceRef = None, top: int = 
 def suggest_many(texts: Sequence[Text], *, source: SourceRef = None, top: int = 0) -> list[list[Suggestion]]:
     predictor = read_only_predictor(get_source(source))
     embeddings = predictor.embedder.embed(texts, persist=False)
-    predictions = predictor.predict(embeddings, top=top, answers=predictor.stored_answers(texts))
+    predictions = predictor.predict(embeddings, top=top, answers=predictor.stored_answers(texts), texts=texts)
     return [suggestions_in(predictor, prediction) for prediction in predictions]
 
 
@@ -51,8 +53,8 @@ def suggestions_in(
     """What a save would do, without the tags that were rejected on `question`."""
     question = question or QuestionState("")
     return [
-        Suggestion(tag.pk, tag.label, figures.confidence, ACTIONS[state])
-        for tag, state, figures in predictor.decide(
+        Suggestion(tag.pk, tag.label, figures.confidence, ACTIONS[state], reason)
+        for tag, state, figures, reason, _ in predictor.decide(
             prediction, question, replaceable(question, None, VERDICTS)
         )
         if VERDICTS.get(question.assignment(tag.id).state) != REJECTED
@@ -73,7 +75,7 @@ def advise(viewer: Viewer, title: str, body: str, *, key: str = "") -> DraftHelp
     """`key` names the question that is being edited, whose decisions count if the viewer may see it."""
     predictor = read_only_predictor(viewer.source)
     (embedding,) = predictor.embedder.embed(texts := [Text.of(title, body)], persist=False)
-    (prediction,) = predictor.predict([embedding], answers=predictor.stored_answers(texts))
+    (prediction,) = predictor.predict([embedding], answers=predictor.stored_answers(texts), texts=texts)
     similar = _resembling(viewer, predictor, embedding, SIMILAR_SHOWN, key)
     question = Ledger(viewer.source, [key], lock=False).questions[key] if viewer.visible([key]) else None
     return DraftHelp(suggestions_in(predictor, prediction, question), similar)

@@ -22,6 +22,9 @@ from tagger.ml import scoring
 from tagger.ml.encoders import EncoderError, NotCompiled
 from tagger.ml.encoders.base import Vectors
 from tagger.ml.scoring import decision
+from tagger.ml.structure import GUESS, IMPLIED
+from tagger.ml.text.cleanup import clean_title
+from tagger.ml.text.phrases import PhraseFinder
 from tagger.models import ModelVersion, QuestionRecord, TagProfile
 from tagger.sources import Source, Text
 from tagger.tagging.answers import Answer, for_scorer, read_answers
@@ -37,6 +40,8 @@ class TagScore(NamedTuple):
     #: What the machine does with it: none, suggested or applied.
     state: str
     figures: scoring.Figures
+    reason: str = ""
+    own_confidence: float | None = None
 
 
 class Prediction(NamedTuple):
@@ -44,11 +49,14 @@ class Prediction(NamedTuple):
     candidates: list[scoring.Candidate]
     problem: str = ""
     priority: float = 0
+    #: Indexes of the tags whose phrases the title holds.
+    phrased: Sequence[int] = ()
+    is_partial: bool = False
 
 
 def scoring_tags(tags: Sequence[VocabularyTag]) -> list[scoring.Tag]:
     return [
-        scoring.Tag(t.key, t.name, t.description, (*t.names[1:], *t.keywords), t.negative_keywords)
+        scoring.Tag(t.key, t.name, t.description, t.keywords, t.negative_keywords, tuple(t.names[1:]))
         for t in tags
     ]
 
@@ -97,9 +105,11 @@ class Predictor:
     model: scoring.Model
     #: 0 before the first training.
     version: int
-    may_apply: bool
+    is_calibrated: bool
     #: The live version, where an upgrade has left it unusable.
     outdated_version: int = 0
+    #: False in a source's other modes than automatic.
+    may_apply: bool = True
 
     @cached_property
     def tags(self) -> list[VocabularyTag]:
@@ -116,13 +126,19 @@ class Predictor:
 
     @cached_property
     def policy(self) -> scoring.Policy:
-        def policy_of(place: int, tag: VocabularyTag) -> scoring.TagPolicy:
-            may_apply = self.may_apply and tag.mode == TagProfile.Mode.AUTOMATIC and not tag.paused
-            # A tag has no id until its profile is stored, and a draft stores nothing.
-            return scoring.TagPolicy(tag.id or -place, tag_thresholds(self.thresholds, tag), may_apply)
+        source, ids = self.source, self.vocabulary.ids
+        tags = [
+            scoring.TagPolicy(
+                ids[tag.key], tag_thresholds(self.thresholds, tag), self.may_apply and tag.is_automatic
+            )
+            for tag in self.tags
+        ]
+        limits = source.min_tags, source.max_tags, self.model.gives_one_tag
+        return scoring.Policy(tags, *limits, self.is_calibrated, self.vocabulary.ancestors)
 
-        tags = [policy_of(place, tag) for place, tag in enumerate(self.tags, 1)]
-        return scoring.Policy(tags, self.model.most_tags(self.source.max_tags))
+    @cached_property
+    def phrases(self) -> PhraseFinder:
+        return PhraseFinder((tag.phrases for tag in self.tags), self.embedder.language)
 
     def stored_answers(self, texts: Collection[Text]) -> list[Answer | None]:
         found = read_answers(self.source, [text.digest for text in texts]) if get_settings().ADVISOR else {}
@@ -135,8 +151,12 @@ class Predictor:
         only: Collection[str] | None = None,
         top: int = 0,
         answers: Sequence[Answer | None] = (),
+        texts: Collection[Text] = (),
     ) -> list[Prediction]:
-        """Score the tags that reach a threshold, and the `top` best in any case. `only` holds tag keys."""
+        """Score the tags that reach a threshold, and the `top` best in any case.
+
+        `only` holds tag keys. Tags' phrases are looked for in the `texts`.
+        """
         heeded = {row: answer for row, answer in enumerate(answers) if answer and self.model.trust.level}
         predictions = [Prediction([], _problem(embedding)) for embedding in embeddings]
         chosen = None if only is None else [i for i, tag in enumerate(self.tags) if tag.key in only]
@@ -146,7 +166,11 @@ class Predictor:
                 said = for_scorer([heeded[row] for row in rows], self.tags) if is_advised else None
                 found = self._predict([embeddings[row] for row in rows], chosen, top, said)
                 for row, prediction in zip(rows, found, strict=True):
-                    predictions[row] = prediction
+                    predictions[row] = prediction if only is None else prediction._replace(is_partial=True)
+        for row, text in enumerate(texts) if self.phrases else ():
+            phrased = self.phrases.tags_in(clean_title(text.title))
+            wanted = [tag for tag in phrased if only is None or self.tags[tag].key in only]
+            predictions[row] = predictions[row]._replace(phrased=wanted)
         return predictions
 
     def decide(
@@ -154,11 +178,10 @@ class Predictor:
     ) -> list[TagScore]:
         """What to do with each candidate. Of the question's tags, the `stale` ones may be replaced."""
         existing = _existing(question, stale) if question and question.assignments else decision.NOTHING
-        actions, tags = self.policy.decide(prediction.candidates, existing), self.tags
-        return [
-            TagScore(tags[candidate.tag], _STATES[action], candidate.figures)
-            for candidate, action in zip(prediction.candidates, actions, strict=True)
-        ]
+        choices = self.policy.decide(
+            prediction.candidates, existing, prediction.phrased, is_partial=prediction.is_partial
+        )
+        return [TagScore(self.tags[each.tag], _STATES[each.action], *each[2:]) for each in choices]
 
     def _predict(
         self, embeddings: list[Embedding], chosen: list[int] | None, top: int, answers: scoring.Answers | None
@@ -171,15 +194,19 @@ class Predictor:
 
 
 def _existing(question: QuestionState, stale: Collection[int]) -> scoring.Existing:
-    applied, fixed, removed = {}, [], []
+    applied, fixed, removed, guesses = {}, {}, [], []
     for tag, assignment in question.assignments.items():
-        if assignment.state == APPLIED and tag in stale:
-            applied[tag] = assignment.confidence or 0
-        elif assignment.state in LINKED:
-            fixed.append(tag)
-        elif assignment.state == REJECTED or assignment.state_before_unlink:
+        if assignment.state == REJECTED or assignment.state_before_unlink:
             removed.append(tag)
-    return scoring.Existing(applied, fixed, removed)
+        elif assignment.state not in LINKED or assignment.reason == IMPLIED:
+            continue
+        elif assignment.state != APPLIED or tag not in stale:
+            fixed[tag] = assignment.passed_on
+        elif assignment.reason == GUESS:
+            guesses.append(tag)
+        elif not assignment.reason:
+            applied[tag] = assignment.confidence or 0
+    return scoring.Existing(applied, fixed, removed, guesses)
 
 
 def _problem(embedding: Embedding) -> str:
@@ -202,9 +229,8 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
     outdated = 0
     if version and (version.encoder_id, version.format) != (embedder.record_id, scoring.MODEL_VERSION):
         outdated, version = version.pk, None
-    may_apply = (
-        is_calibrated(embedder, version.labelled if version else 0) and source.effective_mode == AUTOMATIC
-    )
+    calibrated = is_calibrated(embedder, version.labelled if version else 0)
+    may_apply = source.effective_mode == AUTOMATIC
     # Ids restart with a test's database, so the time and the encoder's identity are part of the key.
     fitted = (version.pk, version.created_at) if version else (embedder.encoder.identity, vocabulary)
     model_key = fitted, get_settings().advisor_name
@@ -214,7 +240,7 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
         vocabulary,
         embedder.record_id,
         type(embedder.encoder),
-        may_apply,
+        (calibrated, may_apply, source.min_tags, source.max_tags),
         get_settings(),
     )
     with _building:
@@ -229,7 +255,14 @@ def get_predictor(source: Source, *, persist: bool = True, allow_compile: bool =
             if predictor is not None and predictor.embedder.record_id != embedder.record_id:
                 unload_all_but(embedder.encoder)
             predictor = Predictor(
-                source, vocabulary, embedder, model, version.pk if version else 0, may_apply, outdated
+                source,
+                vocabulary,
+                embedder,
+                model,
+                version.pk if version else 0,
+                calibrated,
+                outdated,
+                may_apply,
             )
             _predictors[source.name] = key, predictor
     return predictor

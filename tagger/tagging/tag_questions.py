@@ -59,7 +59,8 @@ def tag_questions(
     if write and get_settings().ADVISOR:
         _carry_answers(source, due)
     answers = predictor.stored_answers(due.values())
-    predictions = dict(zip(due, predictor.predict(embeddings, only=tag_keys, answers=answers), strict=True))
+    predicted = predictor.predict(embeddings, only=tag_keys, answers=answers, texts=due.values())
+    predictions = dict(zip(due, predicted, strict=True))
     for key, embedding in zip(due, embeddings, strict=True):
         if embedding.error:
             outcome.failed[key] = embedding.error
@@ -67,6 +68,8 @@ def tag_questions(
 
     with short_timeouts(source.db):
         ledger = Ledger(source, keys, lock=write)
+        if not write:  # a preview's vocabulary is not the stored one
+            ledger.vocabulary = predictor.vocabulary
         for key, prediction in predictions.items():
             question = ledger.questions[key]
             before, was_scored = dict(question.assignments), question.scored_digest == due[key].digest
@@ -87,7 +90,14 @@ def tag_questions(
                         AssignmentState(APPLIED if ledger.is_applying else SUGGESTED),
                     ),
                 )
+            is_concerned = only is not None and not question.linked().isdisjoint(only)
+            if is_concerned or (
+                question.assignments != before and (only is not None or predictor.outdated_version)
+            ):
+                ledger.settle(question)  # the scores did not cover every tag
             if question.assignments != before:
+                if key in rescore or is_reworded:
+                    ledger.settled.add(key)
                 outcome.changes[key] = question, before
             if prediction.problem:
                 outcome.skipped[key] = prediction.problem
@@ -119,9 +129,9 @@ def _apply(
         frozen = rules.HUMAN_STATES | rules.LINKED
     stale, known = rules.replaceable(question, only, frozen), ledger.vocabulary.by_id
     proposals = [
-        Proposal(tag.id, state, figures)
-        for tag, state, figures in predictor.decide(prediction, question, stale)
-        if state != NONE and tag.id in known
+        Proposal(score.tag.id, *score[1:])
+        for score in predictor.decide(prediction, question, stale)
+        if score.state != NONE and score.tag.id in known and (only is None or score.tag.id in only)
     ]
     rules.retag(question, proposals, predictor.version, stale)
     if only is None:

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import F, Q
 from more_itertools import chunked
 from scipy import sparse
 
@@ -31,6 +31,7 @@ from tagger.training import dataset, schedule, trainer
 
 BODY_CHARACTERS = 1_000
 WITNESSES = 20
+RECENT_QUESTIONS = 20_000
 
 
 class Sample(NamedTuple):
@@ -76,24 +77,40 @@ class Corpus:
                     vectors.append(vector)
         return Sample(kept, texts, np.array(vectors, np.float32))
 
-    def given(self, keys: Sequence[str]) -> sparse.csr_matrix:
-        """Questions by the vocabulary's tags, with ones for people's tags and those of their merges."""
-        rows = {key: row for row, key in enumerate(keys)}
-        columns = {tag.id: column for column, tag in enumerate(self.vocabulary.tags)}
-        assignments = Assignment.objects.using(self.source.db).filter(
-            Q(state__in=HUMAN_STATES & LINKED) | Q(state=APPLIED, merged=True),
-            question__source=self.source.name,
-        )
-        matrix = sparse.lil_matrix((len(rows), len(columns)), dtype=np.float32)
-        for part in chunked(keys, QUESTIONS_PER_STEP):
-            for key, tag in assignments.filter(question__key__in=part).values_list("question__key", "tag"):
-                if tag in columns:
-                    matrix[rows[key], columns[tag]] = 1
-        return matrix.tocsr()
 
-    def dates(self) -> dict[str, date]:
-        """The day on which each question was asked, where that is known."""
-        if not self.source.time_field:
-            return {}
-        rows = self.source.questions().order_by().values_list("pk", self.source.time_field)
-        return {str(pk): when.date() if isinstance(when, datetime) else when for pk, when in rows if when}
+def given_tags(source: Source, vocabulary: Vocabulary, keys: Sequence[str]) -> sparse.csr_matrix:
+    """Questions by the vocabulary's tags, with ones for people's tags and those of their merges."""
+    rows = {key: row for row, key in enumerate(keys)}
+    columns = {tag.id: column for column, tag in enumerate(vocabulary.tags)}
+    assignments = Assignment.objects.using(source.db).filter(
+        Q(state__in=HUMAN_STATES & LINKED) | Q(state=APPLIED, merged=True), question__source=source.name
+    )
+    matrix = sparse.lil_matrix((len(rows), len(columns)), dtype=np.float32)
+    for part in chunked(keys, QUESTIONS_PER_STEP):
+        for key, tag in assignments.filter(question__key__in=part).values_list("question__key", "tag"):
+            if tag in columns:
+                matrix[rows[key], columns[tag]] = 1
+    return matrix.tocsr()
+
+
+def asked_dates(source: Source) -> dict[str, date]:
+    """The day on which each question was asked, where that is known."""
+    if not source.time_field:
+        return {}
+    rows = source.questions().order_by().values_list("pk", source.time_field)
+    return {str(pk): when.date() if isinstance(when, datetime) else when for pk, when in rows if when}
+
+
+def recent_texts(source: Source) -> dict[str, tuple[str, str]]:
+    """By key, the newest questions' cleaned titles and the start of their bodies, oldest first."""
+    order = [F(field).desc(nulls_last=True) for field in filter(None, [source.time_field, "pk"])]
+    newest = source.questions().order_by(*order).values_list("pk", flat=True)[:RECENT_QUESTIONS]
+    texts: dict[str, tuple[str, str]] = {}
+    for part in chunked(map(str, reversed(list(newest))), QUESTIONS_PER_STEP):
+        found = read_texts(source, part).found
+        texts |= {
+            k: (clean_title(found[k].title), clean(found[k].body, BODY_CHARACTERS))
+            for k in part
+            if k in found
+        }
+    return texts

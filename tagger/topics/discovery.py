@@ -11,14 +11,17 @@ from django.db import transaction
 
 from tagger import sql
 from tagger.batching import Progress
+from tagger.embeddings.loading import configured_encoder
 from tagger.ledger.decisions import Refused
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.ml import extras
-from tagger.ml.discovery import map_layout, topics
+from tagger.ml.discovery import map_layout, new_names, topics
 from tagger.ml.discovery.phrases import Array
-from tagger.models import MapPoint, QuestionRecord, TagProfile, Topic, TopicMember
+from tagger.models import MapPoint, QuestionRecord, Topic, TopicMember
 from tagger.sources import Source
-from tagger.topics.corpus import Corpus, Sample
+from tagger.topics.corpus import WITNESSES, Corpus, Sample, asked_dates, given_tags, recent_texts
 from tagger.topics.results import replacing
+from tagger.training import dataset
 
 #: A topic is an old one again if this share of its questions of that time were in the old one.
 SAME_TOPIC = 0.5
@@ -40,15 +43,44 @@ def find_topics(
     corpus.tick.total = len(keys)
     sample = corpus.sample(keys[: topics.MAX_SAMPLE])
     found = list(_topics(corpus, sample, keys[topics.MAX_SAMPLE :], count, method)) if sample.keys else []
+    _store(source, Topic.Kind.CLUSTER, found)
+
+
+def find_names(source: Source) -> None:
+    """Propose the people, places, companies and events that titles name and no tag covers."""
+    dataset.catch_up(source)
+    texts = recent_texts(source)
+    keys, names = list(texts), new_names.find(list(texts.values()), configured_encoder(source).language)
+    known = [name for tag in get_vocabulary(source).tags for name in tag.names]
+    ids, dates = dict(QuestionRecord.objects.of(source).values_list("key", "pk")), asked_dates(source)
+    found = []
+    for name in new_names.uncovered(names, known):
+        members = [keys[row] for row in reversed(name.rows) if keys[row] in ids]
+        row = Topic(
+            source=source.name,
+            kind=Topic.Kind.NAME,
+            name=name.spellings[0],
+            keywords=name.spellings,
+            witnesses={word: [keys[row] for row in rows[-WITNESSES:]] for word, rows in name.holders.items()},
+            status=Topic.Status.PROPOSED,
+            coverage=0,
+        )
+        records, newest_first = np.array([ids[key] for key in members]), -np.arange(len(members), dtype=float)
+        found.append((row, Members(records, newest_first, [dates.get(key) for key in members])))
+    _store(source, Topic.Kind.NAME, found)
+
+
+def _store(source: Source, kind: str, found: list[tuple[Topic, Members]]) -> None:
+    earlier, tags = Topic.objects.of(source).filter(kind=kind), get_vocabulary(source).by_id
     with transaction.atomic(using=source.db):
-        replacing(source, "topics")
+        replacing(source, f"topics {kind}")
         # A moderator who is settling a topic just now finishes first.
-        stored = list(Topic.objects.of(source).select_for_update())
-        Topic.objects.of(source).exclude(status__in=Topic.SETTLED).delete()
-        Topic.objects.of(source).update(rank=None)
-        # A topic whose new tag has been deleted may be proposed again.
+        stored = list(earlier.select_for_update())
+        earlier.exclude(status__in=Topic.SETTLED).delete()
+        earlier.update(rank=None)
+        # A topic whose tag has been deleted may be proposed again.
         for old in stored:
-            if old.status == Topic.Status.DISMISSED or (old.status in Topic.SETTLED and old.tag_id):
+            if old.status == Topic.Status.DISMISSED or (old.status in Topic.SETTLED and old.tag_id in tags):
                 _withhold_repeats(source, old, found)
         found.sort(key=lambda pair: pair[0].status != Topic.Status.PROPOSED)
         for rank, (topic, members) in enumerate(found):
@@ -92,15 +124,18 @@ def _topics(
 ) -> Iterator[tuple[Topic, Members]]:
     """Those that most deserve a tag first, and then the largest."""
     tags = corpus.vocabulary.tags
-    names, given = [tag.name for tag in tags], corpus.given(sample.keys)
-    former = list(_former_names(corpus))
+    names, given = [tag.name for tag in tags], given_tags(corpus.source, corpus.vocabulary, sample.keys)
+    former = [(alias, column) for column, tag in enumerate(tags) for alias in tag.aliases]
     survey = topics.survey(sample.texts, sample.vectors, names, given, corpus.meanings, count, method, former)
     keys, parts = list(sample.keys), [(survey.groups, survey.closeness(sample.vectors, survey.groups))]
     for part, vectors in corpus.vectors(other_keys):
         keys += part
         parts.append((placed := survey.place(vectors), survey.closeness(vectors, placed)))
     groups, closeness = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    ids, dates = dict(QuestionRecord.objects.of(corpus.source).values_list("key", "pk")), corpus.dates()
+    ids, dates = (
+        dict(QuestionRecord.objects.of(corpus.source).values_list("key", "pk")),
+        asked_dates(corpus.source),
+    )
     records = np.array([ids.get(key, 0) for key in keys])
     for group in np.lexsort(-np.array([np.bincount(groups), [topic.merit for topic in survey.topics]])):
         topic, rows = survey.topics[group], np.flatnonzero((groups == group) & (records > 0))
@@ -116,24 +151,15 @@ def _topics(
         yield row, Members(records[rows], closeness[rows].round(3), [dates.get(keys[row]) for row in rows])
 
 
-def _former_names(corpus: Corpus) -> Iterator[tuple[str, int]]:
-    """The deleted tags that a tag of today stands for, through one merge or several."""
-    columns = {tag.id: column for column, tag in enumerate(corpus.vocabulary.tags)}
-    merged = TagProfile.objects.of(corpus.source).filter(merged_into__isnull=False).exclude(pk__in=columns)
-    into = dict(merged.values_list("pk", "merged_into"))
-    for tag, name in merged.values_list("pk", "name"):
-        while tag in into:
-            tag = into[tag]
-        if tag in columns:
-            yield name, columns[tag]
-
-
 def _withhold_repeats(source: Source, old: Topic, found: list[tuple[Topic, Members]]) -> None:
-    """Names and borders shift from one search to the next, so a topic is known by its questions."""
-    before = np.array(
-        TopicMember.objects.using(source.db).filter(topic=old).values_list("question", flat=True)
-    )
+    """Names and borders shift from one search to the next, so a cluster is known by its questions."""
+    members_before = TopicMember.objects.using(source.db).filter(topic=old)
+    before = np.array(members_before.values_list("question", flat=True))
     for topic, members in found:
-        existed = members.records[members.records <= before.max(initial=0)]
-        if topic.name == old.name or np.isin(existed, before).sum() > SAME_TOPIC * len(existed):
+        if old.kind == Topic.Kind.NAME:
+            is_same = not set(old.keywords).isdisjoint(topic.keywords)
+        else:
+            existed = members.records[members.records <= before.max(initial=0)]
+            is_same = topic.name == old.name or np.isin(existed, before).sum() > SAME_TOPIC * len(existed)
+        if is_same:
             topic.status = Topic.Status.COVERED

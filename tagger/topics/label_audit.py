@@ -16,7 +16,7 @@ from tagger.models import Finding, QuestionRecord, TagFinding
 from tagger.queue import jobs
 from tagger.sources import Source
 from tagger.tagging.predictor import scoring_tags
-from tagger.topics.corpus import Corpus
+from tagger.topics.corpus import Corpus, asked_dates
 from tagger.topics.results import AuditSummary, note_audit, replacing
 from tagger.training import dataset
 
@@ -26,7 +26,7 @@ MAX_FINDINGS = 500
 
 def run_audit(source: Source, progress: Progress | None = None) -> AuditSummary:
     corpus = Corpus(source, progress)
-    tags, dates = corpus.vocabulary.tags, corpus.dates()
+    tags, dates = corpus.vocabulary.tags, asked_dates(source)
     keys = sorted(dataset.labelled_keys(source), key=lambda key: dates.get(key, date.min))
     corpus.tick.total = 2 * len(keys)
     embeddings = dataset.read_vectors(source, corpus.embedder, keys, corpus.tick)

@@ -11,7 +11,10 @@ from tagger.topics import topic_queries
 
 def name_topics(source: Source) -> None:
     """A topic is shown as to any other viewer, so private questions lend it neither titles nor words."""
-    viewer, proposed = AdvisorViewer(source), Topic.objects.of(source).filter(status=Topic.Status.PROPOSED)
+    viewer, proposed = (
+        AdvisorViewer(source),
+        Topic.objects.of(source).filter(status=Topic.Status.PROPOSED, kind=Topic.Kind.CLUSTER),
+    )
     for shown in topic_queries.show(viewer, proposed.exclude(draft__isnull=False, draft__error="")):
         titles = topic_queries.examples(viewer, [shown.topic], drafting.EXAMPLES)[shown.topic.pk]
         written = drafting.draft(viewer, ", ".join(shown.keywords), titles)

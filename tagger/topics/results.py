@@ -5,12 +5,14 @@ from __future__ import annotations
 from datetime import datetime
 from typing import NamedTuple
 
+from django.utils import timezone
+
 from tagger.models import Job, KeywordProposal
 from tagger.sources import Source
 from tagger.sql import lock_name
 
-# A job that is never asked for. Its row says when the last audit ended, in a worker or a command.
-_AUDITED = "audited"
+# Jobs that are never asked for. Their rows say how the last audit and the last proposals ended.
+_AUDITED, _SET_UP = "audited", "proposed"
 METHODS = ("clusters", "keynmf")
 MAX_TOPICS = 200
 
@@ -35,6 +37,16 @@ def note_audit(source: Source, audited: AuditSummary) -> None:
 def last_audit(source: Source) -> AuditSummary | None:
     row = Job.objects.of(source).filter(kind=_AUDITED).first()
     return AuditSummary(row.finished_at, **row.options) if row and row.finished_at else None
+
+
+def note_setup(source: Source, error: str) -> None:
+    outcome = {"finished_at": timezone.now(), "options": {"error": error}}
+    Job.objects.of(source).update_or_create(outcome, source=source.name, kind=_SET_UP)
+
+
+def last_setup(source: Source) -> dict[str, str] | None:
+    """With the advisor's `error`. None if nothing has been proposed yet."""
+    return Job.objects.of(source).filter(kind=_SET_UP).values_list("options", flat=True).first()
 
 
 def ask_for_keywords(source: Source, tag_id: int, seeds: list[str]) -> None:

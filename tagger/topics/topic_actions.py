@@ -12,36 +12,55 @@ from django.utils.translation import gettext as _
 
 from tagger.ledger.decisions import Refused, ensure_writable
 from tagger.ledger.people import name_of
+from tagger.ledger.tag_options import Change
+from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
-from tagger.models import TagProfile, Topic
-from tagger.models.tags import MAX_KEYWORDS
+from tagger.models import Run, TagProfile, Topic
+from tagger.runs import lifecycle
 from tagger.sources import Source
 from tagger.sources.texts import site_language
+from tagger.topics.topic_queries import VisibleTopic, members_of
 
 
-def create_tag(source: Source, topic_id: int, name: str, description: str, user: Any) -> VocabularyTag:
-    """Add the host's tag. No question gets it yet."""
+def create_tag(viewer: Viewer, shown: VisibleTopic, name: str, description: str) -> Run:
+    """Add the host's tag, and give it to the topic's questions."""
+    source = viewer.source
     ensure_writable(source)
-    with _settling(source, topic_id, Topic.Status.CREATED, user) as topic:
-        if any(tag.name.casefold() == name.casefold() for tag in get_vocabulary(source).tags):
-            raise Refused(
-                _("There is a tag called “%(name)s” already. Merge into it instead.") % {"name": name}
-            )
+    with _settling(source, shown.topic.pk, Topic.Status.CREATED, viewer.user) as topic:
+        if known := get_vocabulary(source).named(name):
+            message = _("There is a tag called “%(name)s” already. Merge into it instead.")
+            raise Refused(message % {"name": known.name})
         tag = _add_to_vocabulary(source, name, description)
         TagProfile.objects.of(source).filter(pk=tag.id).update(description=description)
-        topic.tag_id = tag.id
-    return tag
+        return _give(viewer, topic, tag, _spellings(source, shown, tag))
 
 
-def merge_into(source: Source, topic_id: int, tag: VocabularyTag, name: str, user: Any) -> None:
-    """Teach an existing tag the topic, whose `name` becomes one of its keywords."""
-    with _settling(source, topic_id, Topic.Status.MERGED, user) as topic:
-        profile = TagProfile.objects.of(source).select_for_update().get(pk=tag.id)
-        known = {word.casefold() for word in [tag.name, *profile.keywords]}
-        if name.casefold() not in known and len(profile.keywords) < MAX_KEYWORDS:
-            profile.keywords.append(name)
-            profile.save(using=source.db, update_fields=["keywords"])
-        topic.tag_id = tag.id
+def merge_into(viewer: Viewer, shown: VisibleTopic, tag: VocabularyTag, name: str) -> Run:
+    """Give an existing tag to the topic's questions. It gains a name's spellings, or a cluster's `name`."""
+    with _settling(viewer.source, shown.topic.pk, Topic.Status.MERGED, viewer.user) as topic:
+        edits = _spellings(viewer.source, shown, tag)
+        return _give(
+            viewer, topic, tag, edits if topic.kind == Topic.Kind.NAME else [Change(tag.id, "keywords", name)]
+        )
+
+
+def _spellings(source: Source, shown: VisibleTopic, tag: VocabularyTag) -> list[Change]:
+    words, vocabulary = shown.keywords if shown.topic.kind == Topic.Kind.NAME else [], get_vocabulary(source)
+    return [Change(tag.id, "aliases", word) for word in words if not vocabulary.named(word)]
+
+
+def _give(viewer: Viewer, topic: Topic, tag: VocabularyTag, edits: list[Change]) -> Run:
+    topic.tag_id = tag.id
+    keys = members_of(viewer, [topic]).values_list("question__key", flat=True)
+    return lifecycle.start_retag(
+        viewer.source,
+        questions=viewer.questions().filter(pk__in=viewer.source.pks(keys)),
+        tags=[tag],
+        user=viewer.user,
+        scope=_("a topic's questions"),
+        edits=edits,
+        topic=topic.pk,
+    )
 
 
 def dismiss(source: Source, topic_id: int, user: Any) -> None:

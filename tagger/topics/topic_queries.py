@@ -52,9 +52,9 @@ class Match(NamedTuple):
     of_tag: float
 
 
-def current_topics(viewer: Viewer) -> QuerySet[Topic]:
-    """Those of the last search, which between them hold every question once."""
-    return Topic.objects.of(viewer.source).filter(rank__isnull=False).order_by("rank")
+def current_topics(viewer: Viewer, kind: str = Topic.Kind.CLUSTER) -> QuerySet[Topic]:
+    """Those of the last search. The clusters between them hold every question once."""
+    return Topic.objects.of(viewer.source).filter(kind=kind, rank__isnull=False).order_by("rank")
 
 
 def members_of(viewer: Viewer, topics: Iterable[Topic]) -> QuerySet[TopicMember]:

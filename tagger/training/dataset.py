@@ -132,7 +132,7 @@ def read_labelled(
         )
 
     labels = scoring.Labels(
-        marks=matrix(_marks, np.int8),
+        marks=matrix(lambda question: _marks(question, vocabulary), np.int8),
         known_tags=np.searchsorted(list(columns), [q.complete_through or 0 for q in states], side="right"),
         left_to_tagger=np.array([question.left_to_tagger for question in states], bool),
         verdicts=matrix(VerdictWeights(source).of, np.float32),
@@ -175,19 +175,24 @@ def read_advised(
     )
 
 
-def _marks(question: QuestionState) -> Iterator[tuple[int, int]]:
+def _marks(question: QuestionState, vocabulary: Vocabulary) -> Iterable[tuple[int, int]]:
+    marks = {}
     for tag, assignment in question.assignments.items():
         if assignment.state == REJECTED:
-            yield tag, scoring.NEGATIVE
+            marks[tag] = scoring.NEGATIVE
         elif assignment.state in (GIVEN, ACCEPTED):
-            yield tag, scoring.POSITIVE
+            # Whoever gave a tag has not said no to its ancestors by leaving them out.
+            marks = (
+                dict.fromkeys(vocabulary.ancestors[tag], scoring.IGNORED) | marks | {tag: scoring.POSITIVE}
+            )
         elif (
             assignment.state_before_unlink
             or assignment.merged
             or assignment.state == CONFLICT
             or (question.left_to_tagger and (assignment.state == APPLIED or assignment.withdrawn))
         ):
-            yield tag, scoring.IGNORED
+            marks[tag] = scoring.IGNORED
+    return marks.items()
 
 
 def _labelled(source: Source, wanted: bool) -> QuerySet[QuestionRecord]:

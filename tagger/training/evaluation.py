@@ -96,11 +96,14 @@ def replay(
     columns = {tag.id: column for column, tag in enumerate(split.vocabulary.tags)}
     for part in chunked(enumerate(keys or split.test_keys), QUESTIONS_PER_STEP):
         embeddings = [split.embeddings[key] for _, key in part]
-        predictions = tagger.predict(embeddings, top=LISTED, answers=[answers.get(key) for _, key in part])
+        found = read_texts(split.source, [key for _, key in part]).found if tagger.phrases else {}
+        texts = [found.get(key, Text.of("")) for _, key in part] if found else []
+        said = [answers.get(key) for _, key in part]
+        predictions = tagger.predict(embeddings, top=LISTED, answers=said, texts=texts)
         for (row, _key), prediction in zip(part, predictions, strict=True):
             pairs += [
                 (row, columns[tag.id], figures.confidence, _LEVELS.index(state))
-                for tag, state, figures in tagger.decide(prediction)
+                for tag, state, figures, *_ in tagger.decide(prediction)
             ]
     return Predictions.of(pairs)
 

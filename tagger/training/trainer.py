@@ -133,8 +133,8 @@ def _as_version(source: Source, model: scoring.Model, inputs: _Inputs, verdict: 
 
 
 def _forecast(source: Source, model: scoring.Model, inputs: _Inputs) -> dict[str, Any]:
-    may_apply = is_calibrated(inputs.embedder, len(inputs.trainer.labelled.keys))
-    predictor = Predictor(source, inputs.vocabulary, inputs.embedder, model, 0, may_apply)
+    calibrated = is_calibrated(inputs.embedder, len(inputs.trainer.labelled.keys))
+    predictor = Predictor(source, inputs.vocabulary, inputs.embedder, model, 0, calibrated)
     keys = list(inputs.sample)[:FORECAST_SAMPLE]
     predictions = predictor.predict([inputs.sample[key] for key in keys])
     tagged = [any(score.state == APPLIED for score in predictor.decide(each)) for each in predictions]

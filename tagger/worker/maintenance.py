@@ -14,10 +14,13 @@ from tagger.batching import QUESTIONS_PER_STEP
 from tagger.conf import get_settings
 from tagger.embeddings import index
 from tagger.embeddings.loading import EncoderConfig, configured_encoder
+from tagger.ledger.ledger import open_ledger
 from tagger.ledger.questions import forget_deleted
 from tagger.ledger.vocabulary import get_vocabulary
 from tagger.ml import scoring
+from tagger.ml.structure import IMPLIED
 from tagger.models import (
+    Assignment,
     Decision,
     EncoderRecord,
     EncodingRequest,
@@ -93,9 +96,14 @@ def _forget_deleted_tags(source: Source) -> None:
         .values_list("key", flat=True)
     )
     rows = source.relation.tag_model._base_manager.using(source.db).filter(pk__in=source.tag_pks(outside))
-    TagProfile.objects.of(source).filter(
-        key__in=set(outside) - set(map(str, rows.values_list("pk", flat=True)))
-    ).delete()
+    present = set(map(str, rows.values_list("pk", flat=True)))
+    deleted = TagProfile.objects.of(source).filter(key__in=set(outside) - present)
+    implied = Assignment.objects.of(source).filter(reason=IMPLIED, question__assignments__tag__in=deleted)
+    for keys in chunked(implied.values_list("question__key", flat=True).distinct(), QUESTIONS_PER_STEP):
+        with open_ledger(source, keys) as ledger:
+            for question in ledger.questions.values():
+                ledger.settle(question)
+    deleted.delete()
 
 
 def _drop_old_phrases(db: str) -> None:

@@ -27,7 +27,8 @@ class RowVersion(Func):
             return super().as_sql(
                 compiler, connection, template="hashtextextended((%(expressions)s)::text, 0)"
             )
-        return sql.statement("row_version", table=compiler.quote_name_unless_alias(column.alias)), ()
+        quote = getattr(compiler, "quote_name", None) or compiler.quote_name_unless_alias  # before Django 6.1
+        return sql.statement("row_version", table=quote(column.alias)), ()
 
 
 def stamp_of(source: Source, questions: QuerySet[Any]) -> str:

@@ -36,6 +36,8 @@ JOB_FUNCTIONS = {
     jobs.CLEANUP: "tagger.worker.maintenance.clean_up",
     jobs.INDEX: "tagger.embeddings.index.update_indexes",
     jobs.TOPICS: "tagger.topics.discovery.find_topics",
+    jobs.NAMES: "tagger.topics.discovery.find_names",
+    jobs.SETUP: "tagger.topics.setup.propose",
     jobs.MAP: "tagger.topics.discovery.draw_map",
     jobs.KEYWORDS: "tagger.topics.keywords.answer_requests",
     jobs.AUDIT: "tagger.topics.label_audit.run_audit",

@@ -48,7 +48,7 @@ def test_the_menu_lists_the_tabs_and_marks_the_same_one(admin):
         re.findall(r'<a href="([^"?]+)\??"( aria-current)?[^>]*>(.*?)</a>', part) for part in (tabs, menu)
     ]
     assert links[0] == links[1]
-    assert len(links[0]) == 9
+    assert len(links[0]) == 11
     assert all(admin.client.get(link).status_code == 200 for link, *_ in links[0])
 
 

@@ -25,18 +25,18 @@ def proposed(host):
     return set(current.values_list("name", flat=True))
 
 
-def test_one_click_creates_the_tag_and_previews_its_backfill(host):
-    stock(host)
+def test_one_click_creates_the_tag_and_gives_it_to_the_topics_questions(host):
+    asked = stock(host)
     admin = Admin(host)
     search(admin)
     assert "eruption" in admin.text("topics")
     response = admin.submit("topic_settle", topic_id(host, "Volcano"), action="create")
     run = Run.objects.using(host.source.db).get()
     assert response.redirect_chain[-1][0] == admin.url("run", run.pk)
-    assert (run.kind, run.tags) == (Run.Kind.DRY_RUN, [tag_id(host, "Volcano")])
+    assert (run.kind, run.tags) == (Run.Kind.RETAG, [tag_id(host, "Volcano")])
     settle()
     assert "Will Volcano" in admin.text("run", run.pk)
-    assert not host.source.relation.links(host.source.db)
+    assert host.source.relation.links(host.source.db).count() == len(asked["Volcano"])
     search(admin)
     assert proposed(host) == set(WORDS) - {"Volcano"}
 
@@ -69,9 +69,6 @@ def test_merging_teaches_the_tag_and_gives_it_the_topics_questions(site, admin):
     )
     admin.submit("topic_settle", topic_id(site, "Volcano"), action="merge", into="geo desk")
     assert TagProfile.objects.get().keywords == ["Volcano"]
-    settle()
-    assert not site.source.relation.links("default")
-    admin.submit("run_action", Run.objects.get().pk, "repeat")
     settle()
     tagger.retag(site.source, inline=True)
     assert set(site.tag("Geo desk").questions.all()) == set(asked["Volcano"])

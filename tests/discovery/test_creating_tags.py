@@ -4,16 +4,20 @@ from django.db import models
 from django.test.utils import isolate_apps
 
 import tagger
+from tagger.ledger.visibility import Viewer
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.models import Topic
 from tagger.sources.links import Relation
 from tagger.topics.topic_actions import create_tag
+from tagger.topics.topic_queries import VisibleTopic
 from tests.hosts.forum.models import Project
 from tests.hosts.forum.tagging import PostCategories
 
 
 def create(host, name):
     topic = Topic.objects.create(source=host.source.name, name="topic", status="proposed", coverage=0)
-    return create_tag(host.source, topic.pk, name, "Ovens and dough", "ada")
+    run = create_tag(Viewer(host.source), VisibleTopic(topic, name, [], 0, None, []), name, "Ovens and dough")
+    return get_vocabulary(host.source).by_id[run.tags[0]]
 
 
 def test_a_new_tag_has_its_name_in_every_language(forum):

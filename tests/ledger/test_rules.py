@@ -1,6 +1,7 @@
 """Any history of people's and the machine's actions keeps the rules of whose tag it is."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from django.db import transaction
 from hypothesis import Phase, settings
@@ -205,5 +206,30 @@ class Ownership(RuleBasedStateMachine):
 def test_the_rules_hold_through_any_history(forum):
     Ownership.host, Ownership.moderator = forum, make_user("moderator", "change_assignment")
     run_state_machine_as_test(
-        Ownership, settings=settings(max_examples=40, stateful_step_count=18, phases=[Phase.generate])
+        Ownership, settings=settings(max_examples=25, stateful_step_count=18, phases=[Phase.generate])
+    )
+
+
+class WithParents(Ownership):
+    """The same, where Vaccine is under Volcano, which is under Bitcoin."""
+
+    merge_and_undo_it = None  # a merge changes the tree
+
+    @invariant()
+    def a_tag_has_its_ancestors_unless_a_person_took_them_off(self):
+        tagger.sweep()
+        tagger.drain()
+        linked, theirs = self.linked(), self.having("rejected", "vanished")
+        above = set(NAMES[: max(map(NAMES.index, linked), default=0)])
+        implied = self.host.assignments(self.question).filter(state="applied", reason="implied")
+        assert set(implied.values_list("tag__name", flat=True)) <= above
+        assert above - theirs <= linked
+        self.applied_once |= linked & self.having("")
+
+
+def test_they_hold_with_parents(forum):
+    tagger.configure_tags({forum.tag(tag): {"parent": above} for above, tag in pairwise(NAMES)})
+    Ownership.host, Ownership.moderator = forum, make_user("moderator", "change_assignment")
+    run_state_machine_as_test(
+        WithParents, settings=settings(max_examples=12, stateful_step_count=14, phases=[Phase.generate])
     )

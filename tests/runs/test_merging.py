@@ -37,7 +37,7 @@ def test_links_decisions_and_the_name_move(host):
         assert host.states(question) == {"Volcano": state}
         assert host.names(question) == (set() if state in ("rejected", "suggested") else {"Volcano"})
     vocabulary = get_vocabulary(host.source)
-    assert vocabulary.find("Volcano").keywords == ("Bitcoin", "BTC")
+    assert (vocabulary.find("Bitcoin").name, vocabulary.find("Volcano").keywords) == ("Volcano", ("BTC",))
     assert "Bitcoin" not in {tag.name for tag in vocabulary.tags}
     settle()
     tagger.retag(host.source, inline=True)
@@ -65,7 +65,7 @@ def test_an_undo_restores_every_pair_of_states_and_both_tags(db, shape):
     before = everything()
     assert tagger.merge_tags("Bitcoin", "Volcano", source=host.source)
     volcano = get_vocabulary(host.source).find("Volcano")
-    assert volcano[3:6] == ("Hills\nCoins", ("lava", "Bitcoin", "BTC"), ("toss",))
+    assert volcano[3:6] == ("Hills\nCoins", ("lava", "BTC"), ("toss",))
     clean_up(host.source)
     tagger.undo(Run.objects.using(host.source.db).get(), inline=True)
     assert everything() == before
@@ -220,9 +220,9 @@ def test_a_tag_that_other_data_refers_to_is_only_turned_off(forum):
     assert not tagger.merge_tags("Bitcoin", "Volcano", source="categories")
     post.refresh_from_db()
     assert (post.home.name, forum.names(post)) == ("Bitcoin", {"Volcano"})
-    assert get_vocabulary(get_source("categories")).find("Bitcoin").mode == "off"
+    assert get_vocabulary(get_source("categories")).find(post.home).mode == "off"
     with pytest.raises(tagger.Refused, match="has been merged"):
-        tagger.merge_tags("Vaccine", "Bitcoin", source="categories")
+        tagger.merge_tags("Vaccine", post.home, source="categories")
     tagger.undo(Run.objects.get(), inline=True)
     assert (forum.names(post), get_vocabulary(forum.source).find("Bitcoin").mode) == (
         {"Bitcoin"},

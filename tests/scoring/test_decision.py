@@ -12,11 +12,10 @@ def decide(confidences, *, evident=(), readable=True, named=(), manual=(), most=
     scores = Scores(
         tags, *[confidence] * 4, np.isin(tags, named), confidence, tags == 0, np.isin(tags, evident)
     )
-    policy = Policy([TagPolicy(tag, THRESHOLDS, tag not in manual) for tag in tags[0].tolist()], most)
+    policy = Policy([TagPolicy(tag, THRESHOLDS, tag not in manual) for tag in tags[0].tolist()], 0, most)
     (candidates,) = policy.candidates(scores, np.array([readable]))
-    actions = dict(
-        zip((c.tag for c in candidates), policy.decide(candidates, Existing(**existing)), strict=True)
-    )
+    existing["fixed"] = dict.fromkeys(existing.get("fixed", ()), 0.95)
+    actions = {choice.tag: choice.action for choice in policy.decide(candidates, Existing(**existing))}
     return "".join("-sA"[actions.get(tag, 0)] for tag in tags[0])
 
 

@@ -199,7 +199,35 @@ def test_a_bad_tag_row_imports_nothing(run):
 def test_the_demo_loads_and_is_mostly_untagged(run):
     run("import_tags", (DEMO / "tags.csv").read_text(), name="tags.csv")
     run("import_questions", (DEMO / "questions.csv").read_text(), name="questions.csv")
-    assert Tag.objects.count() == 25
+    assert Tag.objects.count() == 27
     untagged, tagged = Question.objects.filter(tags=None).count(), Question.objects.exclude(tags=None).count()
     assert untagged >= 2 * tagged
     assert tagged >= FEWEST_QUESTIONS  # so that the audit has something to show
+
+
+def test_a_parent_may_come_later_in_the_file_and_a_wrong_one_is_named(db, tmp_path):
+    def load(text):
+        (path := tmp_path / "tags.csv").write_text(f"Name;Parent;Aliases\n{text}", encoding="utf-8")
+        call_command("import_tags", path, verbosity=0)
+
+    load("NFL;sports;National Football League\nSports;;")
+    assert tagger.tag_aliases(Question) == {"National Football League": Tag.objects.get(name="NFL").pk}
+    assert {each.name for each in tagger.suggest("NFL", source=Question)} == {"NFL", "Sports"}
+    for text, cause in (
+        ("Golf;Games;", "line 2: the parent 'Games' is no tag"),
+        ("Golf;;\nSports;NFL;", "Sports → NFL → Sports"),
+    ):
+        with pytest.raises(CommandError, match=cause):
+            load(text)
+    assert Tag.objects.count() == 2
+
+
+def test_a_merged_tag_does_not_return_with_an_import(db, tmp_path):
+    (questions := tmp_path / "questions.csv").write_text("id,title,tags\np1,Will Ether double?,Coins")
+    (tags := tmp_path / "tags.csv").write_text("name\nCoins\nCryptocurrency")
+    for is_merged in (False, True):
+        call_command("import_tags", tags, verbosity=0)
+        call_command("import_questions", questions, verbosity=0)
+        if not is_merged:
+            tagger.merge_tags("Coins", "Cryptocurrency", source=Question)
+    assert [tag.name for tag in Tag.objects.all()] == [tag.name for tag in Question.objects.get().tags.all()]

@@ -1,6 +1,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -32,7 +33,9 @@ class QuestionImport:
     def run(self, rows: Iterable[QuestionRow]) -> None:
         with transaction.atomic():
             wait_for_other_imports()
-            self._names = TagNames(Tag.objects.values_list("name", "pk"))
+            self._names = TagNames(
+                chain(tagger.tag_aliases(Question).items(), Tag.objects.values_list("name", "pk"))
+            )
             for batch in chunked(_identified(rows), BATCH_SIZE):
                 self._write(batch)
         if self.tally.added >= BATCH_SIZE:  # the next command shouldn't be planned for empty tables

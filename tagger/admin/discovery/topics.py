@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse, JsonResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from tagger.admin import runs
 from tagger.admin.pages import Page, route
 from tagger.advisor.drafting import Draft, shown_to
 from tagger.conf import get_settings
 from tagger.ledger.decisions import Refused
-from tagger.ledger.vocabulary import VocabularyTag
-from tagger.models import MapPoint, TagProfile, Topic
+from tagger.models import MapPoint, Run, TagProfile, Topic
 from tagger.models.tags import MAX_KEYWORD_LENGTH
 from tagger.queue import jobs
-from tagger.topics import map_data, results, topic_actions, topic_queries
+from tagger.topics import map_data, results, topic_queries
 
-QUESTIONS_LISTED, DESCRIBING_KEYWORDS = 100, 8
+QUESTIONS_LISTED, DESCRIBING_KEYWORDS, NAMES_PER_PAGE = 100, 8, 24
+TABS: dict[str, str] = {Topic.Kind.CLUSTER: "topics", Topic.Kind.NAME: "names"}
 
 
 class SettleForm(forms.Form):
@@ -43,21 +43,42 @@ def topics(page: Page) -> HttpResponse:
     viewer = page.viewer
     current = topic_queries.show(viewer, topic_queries.current_topics(viewer))
     matches = topic_queries.compare(viewer, current)
-    dismissed = Topic.objects.of(page.source).filter(status=Topic.Status.DISMISSED).order_by("-pk")
-    # A restored topic may be from an earlier search, and so have no rank.
-    restored = Topic.objects.of(page.source).filter(status=Topic.Status.PROPOSED, rank=None).order_by("pk")
-    proposed = [each for each in current if each.topic.status == Topic.Status.PROPOSED]
     return page.render(
         "discovery/topics.html",
         _("Topics"),
         job=jobs.pending(page.source, jobs.TOPICS) or jobs.pending(page.source, jobs.NAME_TOPICS),
         may_name=get_settings().has_advisor_server,
-        cards=_cards(page, [*topic_queries.show(viewer, restored), *proposed], current),
         compared=[(each, matches[each.topic.pk]) for each in sorted(current, key=lambda each: -each.size)],
-        dismissed=topic_queries.show(viewer, dismissed),
-        may_create=_may_create(page),
         most=results.MAX_TOPICS,
+        **_proposals(page, Topic.Kind.CLUSTER, current, results.MAX_TOPICS),
     )
+
+
+@route(TagProfile, "names/", "view_tagprofile", tab=_("New names"), order=65)
+def names(page: Page) -> HttpResponse:
+    current = topic_queries.show(page.viewer, topic_queries.current_topics(page.viewer, Topic.Kind.NAME))
+    return page.render(
+        "discovery/names.html",
+        _("New names"),
+        job=jobs.pending(page.source, jobs.NAMES),
+        **_proposals(page, Topic.Kind.NAME, current, NAMES_PER_PAGE),
+    )
+
+
+def _proposals(page: Page, kind: str, current: list[topic_queries.VisibleTopic], size: int) -> dict[str, Any]:
+    viewer, stored = page.viewer, Topic.objects.of(page.source).filter(kind=kind)
+    # A restored topic may be from an earlier search, and so have no rank.
+    restored = topic_queries.show(
+        viewer, stored.filter(status=Topic.Status.PROPOSED, rank=None).order_by("pk")
+    )
+    proposed = [each for each in current if each.topic.status == Topic.Status.PROPOSED]
+    paged = Paginator([*restored, *proposed], size).get_page(page.request.GET.get("p"))
+    return {
+        "paged": paged,
+        "cards": _cards(page, list(paged), current),
+        "dismissed": topic_queries.show(viewer, stored.filter(status=Topic.Status.DISMISSED).order_by("-pk")),
+        "may_create": _may_create(page),
+    }
 
 
 @route(TagProfile, "topics/<int:topic_id>/", "view_tagprofile")
@@ -68,28 +89,27 @@ def topic(page: Page, topic_id: int) -> HttpResponse:
     (card,) = _cards(
         page,
         [shown],
-        topic_queries.show(page.viewer, topic_queries.current_topics(page.viewer)),
+        topic_queries.show(page.viewer, topic_queries.current_topics(page.viewer, shown.topic.kind)),
         QUESTIONS_LISTED,
     )
     return page.render(
-        "discovery/topic.html", shown.name, tab="topics", card=card, may_create=_may_create(page)
+        "discovery/topic.html",
+        shown.name,
+        tab=TABS[shown.topic.kind],
+        card=card,
+        may_create=_may_create(page),
     )
 
 
 @route(TagProfile, "topics/<int:topic_id>/settle/", "change_tagprofile", methods=("POST",))
 def topic_settle(page: Page, topic_id: int) -> HttpResponse:
+    kinds = Topic.objects.of(page.source).filter(pk=topic_id).values_list("kind", flat=True)
     try:
-        tag = _settle(page, topic_id)
+        if run := _settle(page, topic_id):
+            return page.redirect("run", run.pk)
     except Refused as refusal:
         messages.error(page.request, str(refusal))
-        tag = None
-    if tag is None:
-        return page.redirect("topics")
-    if not page.may("add_run"):
-        return page.redirect("tag", tag.id, edited=1)
-    merged = Topic.objects.of(page.source).filter(pk=topic_id, status=Topic.Status.MERGED)
-    members = topic_queries.members_of(page.viewer, merged).values_list("question__key", flat=True)
-    return runs.start(page, page.viewer.questions(), "", dry_run=True, tags=[tag], topic=members)
+    return page.redirect(TABS[kinds.first() or Topic.Kind.CLUSTER])
 
 
 @route(TagProfile, "map/", "view_tagprofile", tab=_("Map"), order=70)
@@ -107,40 +127,42 @@ def topic_map_points(page: Page) -> JsonResponse:
     return JsonResponse(map_data.map_of(page.viewer), json_dumps_params={"ensure_ascii": False})
 
 
-def _settle(page: Page, topic_id: int) -> VocabularyTag | None:
-    """Returns the tag that may now fit more questions."""
-    source, user = page.source, page.request.user
+def _settle(page: Page, topic_id: int) -> Run | None:
+    """Returns the run that gives the topic's questions their tag."""
+    from tagger.topics import topic_actions
+
     form, shown = SettleForm(page.request.POST), _find(page, topic_id)
     if shown is None:
         raise Refused(gettext("A newer search has replaced that topic."))
     if not form.is_valid():
         raise Refused(" ".join(str(error) for errors in form.errors.values() for error in errors))
     action, name = form.cleaned_data["action"], " ".join(form.cleaned_data["name"].split()) or shown.name
-    tag = None
+    run = None
     if action == "create":
         if not _may_create(page):
             raise PermissionDenied
         draft = shown_to(page.viewer, shown.topic.draft) or Draft()
-        description = draft.description or ", ".join(shown.keywords[:DESCRIBING_KEYWORDS])
-        tag = topic_actions.create_tag(source, topic_id, name, description, user)
-        message = gettext("“%(name)s” is a tag now. No question has it until you backfill.")
+        keywords = shown.keywords[:DESCRIBING_KEYWORDS] if shown.topic.kind == Topic.Kind.CLUSTER else []
+        run = topic_actions.create_tag(page.viewer, shown, name, draft.description or ", ".join(keywords))
+        message = gettext("“%(name)s” is a tag now, and this run gives it to the questions that you saw.")
     elif action == "merge":
+        page.require("add_run")
         try:
             tag = page.vocabulary.find(form.cleaned_data["into"])
         except LookupError as error:
             raise Refused(gettext("Name the tag to merge the topic into.")) from error
-        topic_actions.merge_into(source, topic_id, tag, name, user)
+        run = topic_actions.merge_into(page.viewer, shown, tag, name)
         message = gettext(
-            "“%(name)s” is one of the tag's keywords now. The topic's questions get the tag once this is run."
+            "“%(name)s” speaks for the tag now, and this run gives it to the questions that you saw."
         )
     elif action == "dismiss":
-        topic_actions.dismiss(source, topic_id, user)
+        topic_actions.dismiss(page.source, topic_id, page.request.user)
         message = gettext("“%(name)s” won't be proposed again.")
     else:
-        topic_actions.restore(source, topic_id)
+        topic_actions.restore(page.source, topic_id)
         message = gettext("“%(name)s” is proposed again.")
     messages.success(page.request, message % {"name": name})
-    return tag
+    return run
 
 
 def _find(page: Page, topic_id: int) -> topic_queries.VisibleTopic | None:
@@ -151,7 +173,12 @@ def _find(page: Page, topic_id: int) -> topic_queries.VisibleTopic | None:
 
 def _may_create(page: Page) -> bool:
     """It adds one of the host's rows, so it takes the host's permission too."""
-    return page.may_on_tags("add") and page.may("change_tagprofile") and not page.is_shadow
+    return (
+        page.may_on_tags("add")
+        and page.may("change_tagprofile")
+        and page.may("add_run")
+        and not page.is_shadow
+    )
 
 
 def _cards(

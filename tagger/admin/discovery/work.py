@@ -13,7 +13,14 @@ from tagger.models import TagProfile
 from tagger.queue import jobs
 from tagger.topics import results
 
-PAGES = {jobs.TOPICS: "topics", jobs.MAP: "topic_map", jobs.AUDIT: "audit", jobs.NAME_TOPICS: "topics"}
+PAGES = {
+    jobs.TOPICS: "topics",
+    jobs.MAP: "topic_map",
+    jobs.AUDIT: "audit",
+    jobs.NAME_TOPICS: "topics",
+    jobs.NAMES: "names",
+    jobs.SETUP: "setup",
+}
 
 
 class SearchForm(forms.Form):
@@ -27,7 +34,8 @@ def work_start(page: Page, kind: str) -> HttpResponse:
     form = SearchForm(page.request.POST)
     if not form.is_valid():
         raise Refused(_("The number of topics must be from 1 to %(most)d.") % {"most": results.MAX_TOPICS})
-    jobs.request(page.source, kind, **(form.cleaned_data if kind == jobs.TOPICS else {}))
+    options = {jobs.TOPICS: form.cleaned_data, jobs.SETUP: {"ask": "ask" in page.request.POST}}
+    jobs.request(page.source, kind, **options.get(kind, {}))
     return page.redirect(PAGES[kind])
 
 

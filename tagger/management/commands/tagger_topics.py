@@ -12,7 +12,7 @@ from tagger.models import Topic
 from tagger.queue import jobs
 from tagger.sources import get_source
 from tagger.topics import topic_queries
-from tagger.topics.discovery import find_topics
+from tagger.topics.discovery import find_names, find_topics
 from tagger.topics.results import MAX_TOPICS, METHODS
 from tagger.training import dataset
 
@@ -29,6 +29,7 @@ class Command(VocabularyCommand):
             " --all: print at most this many proposals.",
         )
         parser.add_argument("--all", action="store_true", help="Print the topics that need no new tag too.")
+        parser.add_argument("--names", action="store_true", help="Propose the names in titles, not clusters.")
         parser.add_argument("--method", choices=METHODS, default=METHODS[0])
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -36,6 +37,9 @@ class Command(VocabularyCommand):
         if count is not None and not 1 <= count <= MAX_TOPICS:
             raise CommandError(f"--count must be from 1 to {MAX_TOPICS}.")
         viewer = Viewer(source)
+        if options["names"]:
+            self._names(viewer, options)
+            return
         dataset.catch_up(source)
         is_tagged = viewer.assignments().filter(state__in=HUMAN_STATES & LINKED).exists()
         everything = options["all"] or (count is not None and not is_tagged)
@@ -51,11 +55,24 @@ class Command(VocabularyCommand):
             self.note("There are no questions with text.")
         elif not everything:
             self.note(f"Proposing {len(chosen)} of {len(topics)} topics. --all prints every one.")
+        self._write(viewer, topics, chosen, options["format"])
+
+    def _names(self, viewer: Viewer, options: dict[str, Any]) -> None:
+        if options["queue"]:
+            self.queue(viewer.source, jobs.NAMES)
+            return
+        find_names(viewer.source)
+        names = list(topic_queries.current_topics(viewer, Topic.Kind.NAME))
+        if not (proposed := [name for name in names if name.status == Topic.Status.PROPOSED]):
+            self.note("No name is in several titles and without a tag.")
+        self._write(viewer, names, proposed[: options["count"]], options["format"])
+
+    def _write(self, viewer: Viewer, topics: list[Topic], chosen: list[Topic], form: str) -> None:
         current = topic_queries.show(viewer, topics)
         shown, growth = [each for each in current if each.topic in chosen], topic_queries.growth(current)
         titles = topic_queries.examples(viewer, chosen)
         for each in shown:
-            write = self._write_line if options["format"] == "jsonl" else self._write_text
+            write = self._write_line if form == "jsonl" else self._write_text
             write(viewer, each, list(titles[each.topic.pk].values()), growth[each.topic.pk])
 
     def _write_line(

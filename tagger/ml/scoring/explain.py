@@ -6,7 +6,7 @@ import numpy as np
 
 from tagger.ml.scoring.lexicon import wording_terms
 from tagger.ml.scoring.model import Model
-from tagger.ml.scoring.tags import Tag, wordings
+from tagger.ml.scoring.tags import Tag, keywords, names
 from tagger.ml.scoring.terms import Terms, pack_terms, term
 from tagger.ml.text.stopwords import is_content
 from tagger.ml.text.words import words
@@ -35,7 +35,7 @@ def weigh_words(model: Model, tag: Tag, fitted: int, title: str, body: str) -> l
     weights = {
         code: value for code, value in _learned_weights(model, fitted, terms).items() if code in content
     }
-    for wording in wordings(tag):
+    for wording in (*names(tag), *keywords(tag)):
         codes = wording_terms(wording, language)
         for code in (found := present.intersection(codes)):
             weights[code] = max(weights.get(code, 0), len(found) / len(codes))

@@ -91,10 +91,13 @@ class Lexicon:
         )
 
     def shares(self, terms: Terms) -> tuple[Array, Array, Array]:
-        """By question and wording: its share in the title, its share anywhere, and the log of its repeats."""
+        """By question and tag: its share in the title, its share anywhere, and the log of its repeats.
+
+        Each tag must have a wording. Of several, the best counts.
+        """
         in_title, anywhere = terms.counts(self._index[0])
         found = in_title.sign(), anywhere.sign(), (anywhere - anywhere.sign()).log1p()
-        title, text, repeats = ((each @ self._index[1]).toarray() for each in found)
+        title, text, repeats = (self._best(each @ self._index[1]) for each in found)
         return title, text, repeats
 
     def hits(self, terms: Terms) -> Sparse:
@@ -108,8 +111,16 @@ class Lexicon:
 
     @cached_property
     def sizes(self) -> Array:
-        """The number of each wording's terms."""
-        return np.bincount(self.wordings, minlength=len(self.owners))
+        """The number of terms in each tag's first wording."""
+        first = np.searchsorted(self.owners, np.arange(self.tag_count))
+        return np.bincount(self.wordings, minlength=len(self.owners))[first]
+
+    def _best(self, by_wording: Sparse) -> Array:
+        if len(self.owners) == self.tag_count:
+            return np.asarray(by_wording.toarray())
+        cells, best = by_wording.tocoo(), np.zeros((by_wording.shape[0], self.tag_count), np.float32)
+        np.maximum.at(best, (cells.row, self.owners[cells.col]), cells.data)
+        return best
 
     @cached_property
     def _index(self) -> tuple[Array, Sparse]:

@@ -53,10 +53,6 @@ class Model:
     def without_advisor(self) -> "Model":
         return replace(self, untaught=None, **vars(self.untaught)) if self.untaught else self
 
-    def most_tags(self, limit: int | None) -> int | None:
-        """How many tags the machine may bring a question to, under the host's `limit`."""
-        return 1 if self.gives_one_tag else limit
-
     def to_arrays(self) -> dict[str, Array]:
         return dict(_flatten(self, "model"), version=np.array(MODEL_VERSION))
 

@@ -120,8 +120,8 @@ class Pairs:
 
     @cached_property
     def named(self) -> Array:
-        """1 where the title holds the tag's name, word for word."""
-        return self.gather(self.stats.phrases.hits(self.block.titles))
+        """1 where the title holds one of the tag's names, word for word."""
+        return np.minimum(self.gather(self.stats.phrases.hits(self.block.titles)), 1)
 
     @cached_property
     def keyword_in_title(self) -> Array:

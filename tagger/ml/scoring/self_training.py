@@ -59,7 +59,7 @@ class TagStats:
     is_topicless: Array
     #: People's names hold its last word without being the tag.
     has_namesakes: Array
-    #: Its name's words, its name as a phrase, and its last word in a person's name.
+    #: Its names' words, its names as phrases, and their last words in a person's name.
     names: Lexicon
     phrases: Lexicon
     surnames: Lexicon
@@ -107,16 +107,14 @@ def place_tags(
 
     sample, vectors = corpus.sample, vectors_of(wording.own_phrases)
     centred, plain_name = (unit(v - corpus.tag_mean) for v in (vectors, vectors_of(wording.name_phrases)))
-    own_names, other_names = (
-        [wording.wordings(t)[part] for t in tags] for part in (slice(1), slice(1, None))
-    )
+    own_names, other_names = list(map(wording.names, tags)), list(map(wording.keywords, tags))
     names, keywords = lexicon(own_names), lexicon(other_names)
     bonus, anywhere = _find_names(corpus, names)
     covariance = sample.T @ sample / max(len(sample), 1)
     result, record = _compete(corpus, covariance, centred, bonus, record)
 
     keyword_vectors = keyword_topics = vectors[:, :0]
-    if (has_keywords := np.array([bool(tag.keywords) for tag in tags], bool)).any():
+    if (has_keywords := np.array([bool(tag.keywords or tag.aliases) for tag in tags], bool)).any():
         keyword_vectors, keyword_topics = vectors_of(wording.keyword_phrases), np.zeros_like(vectors)
         bonus += SETTINGS.keyword_bonus * keywords.hits(corpus.sample_terms).sqrt()
         start = unit(keyword_vectors[has_keywords] - corpus.tag_mean)
@@ -140,7 +138,7 @@ def place_tags(
         site_fit=(vectors - corpus.origin) @ (corpus.question_mean - corpus.origin) / corpus.encoder_range,
         subjects=corpus.knowledge.subjects_named(bare),
         is_topicless=np.array([wording.is_topicless(tag) for tag in tags], bool),
-        has_namesakes=np.array([has_namesakes(name) for (name,) in own_names], bool),
+        has_namesakes=np.array([any(map(has_namesakes, own)) for own in own_names], bool),
         names=names,
         phrases=lexicon(own_names, phrase_terms),
         surnames=lexicon(own_names, surname_terms),

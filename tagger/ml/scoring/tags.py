@@ -51,6 +51,8 @@ class Tag:
     description: str = ""
     keywords: tuple[str, ...] = ()
     negative_keywords: tuple[str, ...] = ()
+    #: Its other names.
+    aliases: tuple[str, ...] = ()
 
 
 def phrases(tag: Tag) -> list[str]:
@@ -78,16 +80,21 @@ def own_phrases(tag: Tag) -> list[str]:
 
 
 def keyword_phrases(tag: Tag) -> list[str]:
-    """The same with its keywords."""
-    texts = own_phrases(tag)
-    return texts + [f"{texts[0]}: {unmarked(', '.join(tag.keywords))}"] * 2 * bool(tag.keywords)
+    """The same with its aliases and keywords."""
+    texts, words = own_phrases(tag), (*tag.aliases, *tag.keywords)
+    return texts + [f"{texts[0]}: {unmarked(', '.join(words))}"] * 2 * bool(words)
 
 
-def wordings(tag: Tag) -> list[str]:
+def names(tag: Tag) -> list[str]:
     """The ways in which a text may name the tag, its own name first."""
-    name = spoken(tag.name)
-    is_emoji = not any(map(str.isalnum, tag.name))
-    return list(dict.fromkeys([tag.name if is_emoji else name, name, *tag.keywords]))
+    written = (spoken(name) if any(map(str.isalnum, name)) else name for name in (tag.name, *tag.aliases))
+    return list(dict.fromkeys(written))
+
+
+def keywords(tag: Tag) -> list[str]:
+    """An emoji's name in words is one too."""
+    own = names(tag)
+    return [word for word in dict.fromkeys([spoken(tag.name), *tag.keywords]) if word not in own]
 
 
 def is_topicless(tag: Tag) -> bool:
@@ -96,7 +103,7 @@ def is_topicless(tag: Tag) -> bool:
     Keywords give any tag a topic. A description gives none to a status.
     """
     words = [word.lower().replace("’", "'").removesuffix("'s") for word in split(tag.name)]
-    if tag.keywords or not words:
+    if tag.keywords or tag.aliases or not words:
         return False
     status, showing = set(words) - _STATUS_FILLING, set(words) - _FILLING_WORDS
     if (status and status <= _STATUS_WORDS) or _STATUS_PHRASES.fullmatch(" ".join(words)):
@@ -120,7 +127,9 @@ def key_digests(tags: Sequence[Tag]) -> Array:
 
 def wording_digests(tags: Sequence[Tag]) -> Array:
     """Numbers that change when a tag is renamed or edited."""
-    return _digests(json.dumps([t.name, t.description, t.keywords, t.negative_keywords]) for t in tags)
+    return _digests(
+        json.dumps([t.name, t.description, t.keywords, t.negative_keywords, t.aliases]) for t in tags
+    )
 
 
 def _digests(texts: Iterable[str]) -> Array:

@@ -12,7 +12,7 @@ _RUN = re.compile(rf"(?<![\w-]){_CAPITALISED}(?: (?:{_CAPITALISED}|O['’]\w+))+
 # "The Paris Olympics" and "in South Korea" are nobody's names.
 _NOT_A_PERSON = re.compile(r"(?:\b[Tt]he|\b[Ii]n|\b[Aa]t) (?:\d+ )?$")
 # Titles, which are no part of a name.
-_HONORIFICS = frozenset(
+HONORIFICS = frozenset(
     """chancellor coach dr governor judge king minister mr mrs ms pope premier president prime prince princess
     professor queen secretary senator sir speaker vice""".split()
 )
@@ -41,7 +41,7 @@ def personal_names(title: str) -> Iterator[list[str]]:
         words, start = run[0].split(), run.start()
         if not start and words[0].lower() in stop_words("en"):
             start = len(words.pop(0)) + 1
-        words = [word for word in words if word.lower() not in _HONORIFICS and word[0].isupper()]
+        words = [word for word in words if word.lower() not in HONORIFICS and word[0].isupper()]
         is_personal = 1 < len(words) <= MOST_WORDS and _IMPERSONAL.isdisjoint(map(str.lower, words))
         if is_personal and not _NOT_A_PERSON.search(title, max(start - 12, 0), start):
             yield words

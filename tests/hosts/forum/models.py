@@ -53,6 +53,7 @@ class Note(models.Model):
 
 class Subject(models.Model):
     name = models.CharField(max_length=100)
+    broader = models.ForeignKey("self", models.SET_NULL, null=True, blank=True)
 
     def __str__(self):
         return self.name

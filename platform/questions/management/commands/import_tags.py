@@ -9,7 +9,9 @@ from tagger.files import FileError, add_file_arguments, file_options, read_tags
 
 
 class Command(BaseCommand):
-    help = "Add or update tags from a file with name, description, keywords, negative_keywords and mode."
+    help = (
+        "Add or update tags from a file with their names, and any of their descriptions, parents and options."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="CSV, TSV, JSON, JSON Lines or xlsx")
