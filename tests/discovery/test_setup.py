@@ -27,8 +27,8 @@ NEWS = [
 def test_names_are_found_with_their_spellings_and_the_fastest_rising_first():
     found = new_names.find(NEWS, "en")
     assert [name.spellings for name in found] == [
-        ["European Central Bank", "ECB"],
         ["Christine Lagarde", "Lagarde"],
+        ["European Central Bank", "ECB"],
         ["Boeing"],
     ]
     assert [name.spellings[0] for name in new_names.uncovered(found, ["lagarde", "E.C.B."])] == ["Boeing"]

@@ -18,6 +18,8 @@ PROPOSALS, CANDIDATES = 15, 80
 NEAREST_SHARE, FEWEST_NEAREST, MOST_NEAREST = 0.04, 5, 150
 #: Word vectors trained on this many words get half of the say that those of a file get.
 HALF_TRUST_WORDS = 200_000
+#: The share of a keyword's questions that must be about the tag. A looser word spreads wrong tags.
+TELLING = 0.6
 
 
 class Keyword(NamedTuple):
@@ -61,8 +63,13 @@ class Expander:
         averaged = word_vectors.average(phrases.texts)[0]
         return cls(phrases, directions, word_vectors, averaged, trust, given is not None, meanings)
 
-    def expand(self, name: str, seeds: Sequence[str] = (), known: Sequence[str] = ()) -> list[Keyword]:
-        """Best first. None repeats the name, a seed or a `known` word."""
+    def expand(
+        self, name: str, has_tag: Array, seeds: Sequence[str] = (), known: Sequence[str] = ()
+    ) -> list[Keyword]:
+        """Best first. None repeats the name, a seed or a `known` word.
+
+        `has_tag` marks the questions that people gave the tag, or where they gave none, whose best tag it is.
+        """
         wordings = [name, *seeds]
         meaning = unit(self.meanings.directions(wordings).sum(axis=0))
         target = unit(self.word_vectors.average(wordings)[0].sum(axis=0))
@@ -87,13 +94,23 @@ class Expander:
         taken = [
             stems for word in [*wordings, *known] if (stems := set(stems_of(word, self.meanings.language)))
         ]
+        is_about = has_tag | self._holding(wordings)
         keywords: list[Keyword] = []
         for index in np.argsort(-scores, kind="stable"):
             own = set(stems_of(texts[index], self.meanings.language))
-            if scores[index] > 0 and not any(own <= other or own >= other for other in taken):
+            rows = sources[index]
+            is_telling = rows is None or is_about[rows].sum() >= TELLING * (len(rows) + 1)
+            if scores[index] > 0 and is_telling and not any(own <= other or own >= other for other in taken):
                 taken.append(own)
                 keywords.append(Keyword(texts[index], float(scores[index]), sources[index]))
         return keywords[:PROPOSALS]
+
+    def _holding(self, seeds: Sequence[str]) -> Array:
+        wanted = [set(stems) for seed in seeds if (stems := stems_of(seed, self.meanings.language))]
+        columns = [
+            c for c, own in enumerate(self.phrases.stems) if any(each.issubset(own) for each in wanted)
+        ]
+        return np.asarray(self.phrases.weights[:, columns].getnnz(axis=1) > 0)
 
     def _candidates(self, meaning: Vectors, target: Vectors) -> Array:
         """Phrases near the seeds by their word vectors, and those typical of the nearest questions."""
