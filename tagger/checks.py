@@ -16,6 +16,7 @@ from tagger import conf, sql
 from tagger.ml import extras
 from tagger.models import QuestionRecord
 from tagger.sources import Source, all_sources
+from tagger.sources.texts import site_languages
 
 
 @checks.register("tagger")
@@ -25,7 +26,7 @@ def check_configuration(**kwargs: Any) -> list[checks.CheckMessage]:
         for problem in conf.problems()
     ]
     if not found:
-        found += [*_check_paths(), *_check_advisor(), *_check_extras()]
+        found += [*_check_paths(), *_check_advisor(), *_check_extras(), *_check_languages()]
     if not all_sources():
         hint = "Add a tagging.py to one of your apps, with a @tagger.register(YourModel) class."
         found.append(checks.Warning("No model is registered for tagging.", hint=hint, id="tagger.W001"))
@@ -86,6 +87,18 @@ def _check_extras() -> Iterator[checks.CheckMessage]:
             text = f"The encoder {model} needs torch to be compiled or run here, so no worker here can tag."
             hint = f"Name a compiled folder in ENCODER, or else: {extras.how_to_install('compile')}"
             yield checks.Warning(text, hint, id="tagger.W004")
+
+
+def _check_languages() -> Iterator[checks.CheckMessage]:
+    others = [code for code in site_languages() if code.split("-")[0] != "en"]
+    if others and (model := str(conf.get_settings().ENCODER or "")):
+        from tagger.embeddings.loading import cache_folder
+        from tagger.ml.encoders.loading import is_english_only
+
+        if is_english_only(model, cache_folder()):
+            text = f"The encoder {model} reads only English, so questions in {', '.join(others)} get no tags."
+            hint = f"Remove ENCODER, or compile with --language {others[0]}."
+            yield checks.Warning(text, hint, id="tagger.W005")
 
 
 def _check_paths() -> Iterator[checks.CheckMessage]:

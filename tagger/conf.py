@@ -6,6 +6,7 @@ import difflib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
+from django.utils import timezone
 
 SHADOW, SUGGEST, AUTOMATIC = MODES = ("shadow", "suggest", "automatic")
 #: Begins the name of an encoder or an advisor that is the host's own code.
@@ -109,10 +111,18 @@ def problems() -> list[str]:
 def get_settings() -> Settings:
     if found := problems():
         raise ImproperlyConfigured(" ".join(found))
+    configured_at()
     return Settings(**getattr(settings, "TAGGER", {}))
+
+
+@cache
+def configured_at() -> datetime:
+    """When this process read its settings."""
+    return timezone.now()
 
 
 @receiver(setting_changed)
 def _forget_settings(*, setting: str, **kwargs: Any) -> None:
     if setting == "TAGGER":
         get_settings.cache_clear()
+    configured_at.cache_clear()

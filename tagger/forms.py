@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -60,9 +59,6 @@ class TagDecisionsMixin(forms.ModelForm):  # type: ignore[type-arg]
             for tag, assignment in pairs
             if assignment.state == APPLIED
         }
-
-    def tags_where(self, name: str, test: Callable[[AssignmentState], bool]) -> list[VocabularyTag]:
-        return [tag for tag, assignment in self._assignments.get(name, ()) if test(assignment)]
 
     def full_clean(self) -> None:
         super().full_clean()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from itertools import accumulate
 
+from django.db import transaction
 from django.db.models import Sum
 from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -15,6 +18,8 @@ from tagger.models import LatencyBucket
 from tagger.queue.outbox import LATENCY_BOUNDS
 from tagger.sources import all_sources
 from tagger.worker.status import Status, seconds_since, status_of
+
+logger = logging.getLogger(__name__)
 
 #: For each source. None is left out, as not measured.
 GAUGES: dict[str, tuple[str, Callable[[Status], float | None]]] = {
@@ -37,7 +42,7 @@ GAUGES: dict[str, tuple[str, Callable[[Status], float | None]]] = {
     ),
 }
 SPEND = {
-    "calls": "Calls to the advisor",
+    "finished_calls": "Calls to the advisor",
     "failures": "Calls that gave no answer",
     "prompt_tokens": "Tokens sent",
     "answer_tokens": "Tokens received",
@@ -49,7 +54,22 @@ class Collector(registry.Collector):
         """Without it, registering would query the database."""
         return []
 
-    def collect(self) -> Iterator[Metric]:
+    def collect(self) -> list[Metric]:
+        """A fault here must not take the host's other metrics with it."""
+        try:
+            with ExitStack() as stack:
+                for db in {source.db for source in all_sources()}:
+                    stack.enter_context(transaction.atomic(using=db))
+                found = list(self._read())
+        except Exception:
+            logger.exception("Could not read the tagger's metrics.")
+            found = []
+        return [
+            GaugeMetricFamily("tagger_up", "1 where the tagger's tables could be read", bool(found)),
+            *found,
+        ]
+
+    def _read(self) -> Iterator[Metric]:
         statuses = [status_of(source) for source in all_sources()]
         for name, (meaning, read) in GAUGES.items():
             gauge = GaugeMetricFamily(f"tagger_{name}", meaning, labels=["source"])
@@ -60,7 +80,9 @@ class Collector(registry.Collector):
         yield _latency()
         if statuses and get_settings().ADVISOR:
             for name, total in usage.days().aggregate(**{n: Sum(n, default=0) for n in SPEND}).items():
-                yield CounterMetricFamily(f"tagger_advisor_{name}", SPEND[name], total)
+                yield CounterMetricFamily(
+                    f"tagger_advisor_{name.removeprefix('finished_')}", SPEND[name], total
+                )
             yield GaugeMetricFamily("tagger_advisor_calls_left", "Of today's cap", usage.calls_left())
 
 

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db import router, transaction
 from django.db.models import Model, QuerySet, prefetch_related_objects
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from tagger.ledger.edits import keys_of
 from tagger.ledger.host_edits import Choice, barred_tags, linked_keys, vocabulary_rows
+from tagger.ledger.vocabulary import get_vocabulary
 from tagger.sources import Source, sources_of
 
-SHOWN = "{}_shown"
+SHOWN, CONFIRMED, DECLINED, CHOSEN = "{}_shown", "{}_confirmed", "{}_declined", "{}_chosen"
 MOST_SHOWN = 10_000
 
 
-class _Shown(serializers.ListField):  # type: ignore[misc]
-    """The keys of the tags that a response held, which the next request sends back."""
+class _Keys(serializers.ListField):  # type: ignore[misc]
+    """Tags' keys. In a response, those that it holds, which the next request sends back."""
 
-    def __init__(self, name: str, sources: list[Source]) -> None:
-        super().__init__(child=serializers.CharField(), required=False, max_length=MOST_SHOWN)
+    def __init__(self, name: str, sources: list[Source], **options: Any) -> None:
+        super().__init__(child=serializers.CharField(), required=False, max_length=MOST_SHOWN, **options)
         self._name, self._sources, self._owner = name, sources, sources[0]
 
     def get_attribute(self, instance: Any) -> list[str]:
@@ -51,10 +55,23 @@ def _offered(field: Any, sources: list[Source]) -> QuerySet[Any]:
     )
 
 
+def _nested_tag(name: str, sources: list[Source], row: Mapping[str, Any]) -> Model:
+    """A nested serializer's row picks a tag by its id or its name, and changes nothing of it."""
+    rows, source = vocabulary_rows(sources), sources[0]
+    key, label = row.get(rows.model._meta.pk.name, row.get("pk")), row.get(source.tag_name_field)
+    if key is None:
+        key = next((tag.pk for each in sources if (tag := get_vocabulary(each).named(label))), None)
+    with suppress(ValidationError, ObjectDoesNotExist):
+        found: Model = rows.get(pk=source.tag_pks([key])[0])
+        return found
+    raise serializers.ValidationError({name: [_("There is no tag “%(name)s”.") % {"name": label or key}]})
+
+
 class TagDecisionsMixin(serializers.ModelSerializer):  # type: ignore[misc]
     """For each writable field on a tagged relation, adds `<field>_shown`, and applies only what changed.
 
     A tag that a worker added since the client read the question stays. One that it left out is a rejection.
+    `<field>_confirmed` and `<field>_declined` take the tagger's tags that the person said yes and no to.
     """
 
     #: Take a request without `<field>_shown` to have seen the question's current tags.
@@ -68,7 +85,10 @@ class TagDecisionsMixin(serializers.ModelSerializer):  # type: ignore[misc]
                 s for s in sources_of(self.Meta.model) if s.relation.accessor == (field.source or name)
             ]
             if sources and not field.read_only:
-                self._tag_fields[name], fields[SHOWN.format(name)] = sources, _Shown(name, sources)
+                self._tag_fields[name], fields[SHOWN.format(name)] = sources, _Keys(name, sources)
+                fields |= {
+                    key.format(name): _Keys(name, sources, write_only=True) for key in (CONFIRMED, DECLINED)
+                }
         return fields
 
     def to_representation(self, instance: Any) -> Any:
@@ -79,11 +99,27 @@ class TagDecisionsMixin(serializers.ModelSerializer):  # type: ignore[misc]
 
     def to_internal_value(self, data: Any) -> Any:
         values = super().to_internal_value(data)
+        for name, sources in self._tag_fields.items():
+            if (
+                isinstance(field := self.fields.get(name), serializers.ListSerializer)
+                and field.source in values
+            ):
+                values[field.source] = [_nested_tag(name, sources, row) for row in field.get_value(data)]
         for name, choice in self._choices(values).items():
             is_stored = isinstance(self.instance, Model)
             barred = barred_tags(choice.sources, self.instance, choice.user) if is_stored else []
             if refusals := choice.refusals(barred) + choice.unknown_tags():
                 raise serializers.ValidationError({name: [each.messages[0] for each in refusals]})
+        return values
+
+    def run_validation(self, *args: Any, **kwargs: Any) -> Any:
+        """django-taggit's serializer, where it comes before this one, would set the tags that it finds."""
+        values = super().run_validation(*args, **kwargs)
+        for name, (source, *_others) in (
+            self._tag_fields.items() if hasattr(self, "_pop_tags") and values else ()
+        ):
+            if source.relation.accessor in values:
+                values[CHOSEN.format(name)] = values.pop(source.relation.accessor)
         return values
 
     def create(self, validated_data: dict[str, Any]) -> Any:
@@ -97,7 +133,10 @@ class TagDecisionsMixin(serializers.ModelSerializer):  # type: ignore[misc]
         taken = {
             key
             for name, sources in self._tag_fields.items()
-            for key in (sources[0].relation.accessor, SHOWN.format(name))
+            for key in (
+                sources[0].relation.accessor,
+                *(k.format(name) for k in (SHOWN, CONFIRMED, DECLINED, CHOSEN)),
+            )
         }
         rest = {key: value for key, value in values.items() if key not in taken}
         with transaction.atomic(using=router.db_for_write(self.Meta.model)):
@@ -111,11 +150,19 @@ class TagDecisionsMixin(serializers.ModelSerializer):  # type: ignore[misc]
         choices, instance = {}, instance or self.instance
         for name, sources in self._tag_fields.items():
             field, shown = self.fields.get(name), values.get(SHOWN.format(name))
-            if field is not None and field.source in values:
-                if shown is None and self.assume_shown and isinstance(instance, Model):
-                    shown = linked_keys(sources[0], instance)
-                offered = _offered(field, sources)
-                choices[name] = Choice(sources, list(values[field.source]), shown, self._user, offered)
+            if field is None:
+                continue
+            chosen = values.get(CHOSEN.format(name), values.get(field.source))
+            said = [values.get(key.format(name), set()) for key in (CONFIRMED, DECLINED)]
+            linked = partial(linked_keys, sources[0], instance) if isinstance(instance, Model) else set
+            if chosen is None and any(said):  # it changes no other tag
+                chosen = sources[0].tag_pks(((shown := linked()) | said[0]) - said[1])
+            elif shown is None and self.assume_shown:
+                shown = linked()
+            if chosen is not None:
+                choices[name] = Choice(
+                    sources, list(chosen), shown, self._user, _offered(field, sources), *said
+                )
         return choices
 
     @cached_property

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 
 from tagger.forms import TagDecisionsMixin
-from tagger.ledger.rules import APPLIED, REJECTED, VERDICTS
 from tagger.sources import SourceRef, get_source
 
 
@@ -54,16 +52,9 @@ class SuggestionsField(forms.Field):
         }
         name = self._tags_field or source.tags_field
         if isinstance(form, TagDecisionsMixin):
-            machine = form.tags_where(name, lambda assignment: assignment.state == APPLIED)
-            rejected = form.tags_where(name, lambda assignment: VERDICTS.get(assignment.state) == REJECTED)
-            known = {
-                "machine": [{"id": tag.key, "name": tag.label} for tag in machine],
-                "rejected": [tag.key for tag in rejected],
-            }
             self.widget.attrs |= {
                 "data-memory-field": form.add_prefix("tagger_shown"),
                 "data-memory-key": name,
-                "data-known": json.dumps(known),
             }
         return super().get_bound_field(form, field_name)
 

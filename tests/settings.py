@@ -17,7 +17,14 @@ from tagger.testing import SETTINGS
 
 os.environ.update(hub_environment())
 
-INSTALLED_APPS = ["modeltranslation", "taggit", "tests.hosts.forum", "tests.hosts.desk", *INSTALLED_APPS]
+INSTALLED_APPS = [
+    "modeltranslation",
+    "oauth2_provider",
+    "taggit",
+    "tests.hosts.forum",
+    "tests.hosts.desk",
+    *INSTALLED_APPS,
+]
 LANGUAGE_CODE = "en"
 MODELTRANSLATION_LANGUAGES = ["en", "de"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zlib
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -12,18 +13,25 @@ from django.db import connection
 from django.db.backends.postgresql.psycopg_any import is_psycopg3
 from django.db.models.functions import Now
 from django.utils import timezone
+from prometheus_client import CollectorRegistry
 
 import tagger
 from tagger import tasks
+from tagger.advisor import usage
 from tagger.checks import check_configuration, check_discovery, check_search_path
+from tagger.conf import get_settings
 from tagger.embeddings import index, loading
 from tagger.ledger.visibility import Viewer
+from tagger.metrics import Collector
 from tagger.ml import extras
+from tagger.ml.encoders.hashing import HashingEncoder
 from tagger.models import Job, SourceState
 from tagger.queue import jobs
 from tagger.runs import batches
 from tagger.testing import settle
+from tagger.training import schedule
 from tagger.worker.status import status_of
+from tests.advisor.stand_in import WORDS
 from tests.hosts.drivers import HOSTS, execute, stocked
 
 
@@ -188,3 +196,81 @@ def test_without_scikit_learn_an_evaluation_works_and_topics_name_the_extra(site
     status = status_of(site.source)
     assert ("tagger[discovery]" in status.failed_jobs[0].error, status.problems) == (True, [])
     assert "tagger[discovery]" in check_discovery()[0].hint
+
+
+@pytest.mark.parametrize("kind", ["unmanaged", "view", "column grants"])
+def test_the_sweep_finds_an_edit_where_rows_have_no_version(site, monkeypatch, caplog, kind):
+    question = site.ask("Volcano")
+    settle()
+    table = "questions_question"
+    execute("default", "SET CONSTRAINTS ALL IMMEDIATE")
+    if kind == "unmanaged":
+        monkeypatch.setattr(site.source.model._meta, "managed", False)
+    elif kind == "view":
+        execute("default", f"ALTER TABLE {table} RENAME TO rows; CREATE VIEW {table} AS SELECT * FROM rows")
+    else:
+        columns = ", ".join(field.column for field in site.source.model._meta.fields)
+        execute("default", "CREATE ROLE narrow; GRANT ALL ON ALL TABLES IN SCHEMA public TO narrow")
+        execute(
+            "default", f"REVOKE SELECT ON {table} FROM narrow; GRANT SELECT ({columns}) ON {table} TO narrow"
+        )
+        execute("default", "SET LOCAL ROLE narrow")
+    assert [tagger.sweep() for _ in range(2)] == [0, 0]
+    site.edit_silently(question, "Bitcoin")
+    assert (tagger.sweep(), caplog.text) == (1, "")
+
+
+def test_an_english_encoder_on_a_site_with_other_languages_is_reported(configure, settings, tmp_path):
+    configure(ENCODER="ibm-granite/granite-embedding-30m-english", CACHE_DIR=tmp_path)
+    settings.LANGUAGES = [("en", "English"), ("de", "German")]
+    assert "questions in de get no tags" in "".join(
+        m.msg for m in check_configuration() if m.id == "tagger.W005"
+    )
+
+
+class OtherEncoder(HashingEncoder):
+    identity = "other hashing"
+
+
+class BlindEncoder(HashingEncoder):
+    """Its vectors say nothing about a question."""
+
+    identity = "blind hashing"
+
+    def encode_questions(self, texts):
+        return super().encode_questions([str(zlib.crc32(text.encode())) for text in texts])
+
+
+def test_a_worker_from_before_a_deploy_does_not_bring_its_encoder_back(site, configure, monkeypatch):
+    old, started = get_settings().ENCODER, timezone.now()
+    tagger.train(site.ref)
+    configure(ENCODER="python:tests.test_environments.OtherEncoder")
+    new = tagger.train(site.ref)
+    configure(ENCODER=old)
+    monkeypatch.setattr(schedule, "configured_at", lambda: started)
+    assert not schedule.training_due(site.source)
+    assert tagger.train(site.ref).encoder == new.encoder
+
+
+def test_an_encoder_that_does_worse_does_not_go_live(site, configure, monkeypatch):
+    monkeypatch.setattr("tagger.ml.scoring.pack_terms", lambda *texts: b"")
+    titles = [(name, f"{words} {n}") for n in range(12) for name, words in WORDS.items()]
+    questions = site.ask_silently([title for _, title in titles])
+    tagger.import_tags(
+        site.ref, {q.pk: [site.tag(name).pk] for q, (name, _) in zip(questions, titles, strict=True)}
+    )
+    good = tagger.train(site.ref)
+    configure(ENCODER="python:tests.test_environments.BlindEncoder")
+    assert not tagger.train(site.ref).live
+    assert "Blind" in status_of(site.source).worse_encoder
+    assert (schedule.training_due(site.source), tagger.train(site.ref).encoder) == ("", good.encoder)
+
+
+def test_a_fault_in_the_metrics_spares_the_hosts_and_the_calls_only_rise(site, configure):
+    configure(ADVISOR="python:tests.advisor.stand_in.function")
+    (registry := CollectorRegistry()).register(Collector())
+    with usage.reserve(5):
+        during = registry.get_sample_value("tagger_advisor_calls_total")
+    assert during == registry.get_sample_value("tagger_advisor_calls_total") == 0
+    execute("default", "SET CONSTRAINTS ALL IMMEDIATE; ALTER TABLE tagger_job RENAME TO gone")
+    assert registry.get_sample_value("tagger_up") == 0

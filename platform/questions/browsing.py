@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 import tagger
-from questions.models import SEARCHED_TEXT, Forecast, Question, Tag
+from questions.models import PLAIN, SEARCHED_TEXT, TYPOGRAPHY, Forecast, Question, Tag
 
 MAX_SEARCH_LENGTH = 200
 RECENT_LINKS = 2_000
@@ -62,35 +62,41 @@ def cards(questions: Sequence[Question]) -> list[Card]:
 
 
 def search(questions: QuerySet[Question], words: str) -> QuerySet[Question]:
-    words = words[:MAX_SEARCH_LENGTH].replace("\0", " ").strip()
+    words = words[:MAX_SEARCH_LENGTH].translate(str.maketrans(f"\0{TYPOGRAPHY}", f" {PLAIN}")).strip()
     if not words:
         return questions
-    matches = Question.objects.alias(text=SEARCHED_TEXT).filter(_text_matches(words))
-    named = Link.objects.filter(tag__name__iregex=rf"(^|\W){re.escape(words)}(\W|$)")
+    sides = [words] if '"' in words else re.split(r"\s+or\s+", words, flags=re.IGNORECASE)
+    matches = Question.objects.alias(text=SEARCHED_TEXT).filter(
+        reduce(operator.or_, map(_text_matches, sides))
+    )
+    named = Link.objects.filter(tag__name__iregex=rf"(^|\W)({'|'.join(map(re.escape, sides))})(\W|$)")
     # A union, since with an OR neither side would use its index.
     return questions.filter(pk__in=matches.values("pk").union(named.values("question")))
 
 
 def _text_matches(words: str) -> Q:
-    if len(sides := re.split(r"\s+or\s+", words, flags=re.IGNORECASE)) > 1 and '"' not in words:
-        return reduce(operator.or_, map(_text_matches, sides))
     if UNSPACED.search(words):
         return Q(*(Q(title__icontains=word) | Q(body__icontains=word) for word in words.split()))
     # The index drops "WHO" as a common word, and takes "US" and "U.S." for two words.
-    acronyms = [word for word in words.split() if ACRONYM.fullmatch(word) and _is_unindexed(word)]
+    acronyms = [
+        word
+        for word in words.split()
+        if ACRONYM.fullmatch(word) and ("." in word or len(word) == 2 or not _is_indexed(word))
+    ]
     found = Q()
     for acronym in acronyms:
         pattern = r"\m" + r"\.?".join(acronym.replace(".", "").upper()) + r"\M"
         found &= Q(title__regex=pattern) | Q(body__regex=pattern)
-    if rest := " ".join(word for word in words.split() if word not in acronyms):
+    rest = " ".join(word for word in words.split() if word not in acronyms)
+    if not acronyms or _is_indexed(rest):  # common words alone, as "the", would match nothing
         found &= Q(text=SearchQuery(rest, config="english", search_type="websearch"))
     return found
 
 
-def _is_unindexed(acronym: str) -> bool:
+def _is_indexed(words: str) -> bool:
     with connection.cursor() as cursor:
-        cursor.execute("SELECT length(to_tsvector('english', %s))", [acronym])
-        return "." in acronym or len(acronym) == 2 or not cursor.fetchone()[0]
+        cursor.execute("SELECT length(to_tsvector('english', %s))", [words])
+        return bool(cursor.fetchone()[0])
 
 
 def active_tags(count: int) -> QuerySet[Tag]:

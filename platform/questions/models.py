@@ -8,12 +8,22 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models import Func, Value
 from django.db.models.functions import Left, Lower
 from django.urls import reverse
 from django.utils import timezone
 
+# In the C locale, PostgreSQL takes each of these for a letter of the word beside it.
+TYPOGRAPHY = "“”„«»‘’–—―…¿¡·•\u00a0"
+PLAIN = '"""""' + "''" + " " * 9
 # A tsvector holds 1 MB at most, so only the start of a very long body is searched.
-SEARCHED_TEXT = SearchVector("title", Left("body", 20_000), config="english")
+SEARCHED_TEXT = SearchVector(
+    *(
+        Func(text, Value(TYPOGRAPHY), Value(PLAIN), function="translate", output_field=models.TextField())
+        for text in ("title", Left("body", 20_000))
+    ),
+    config="english",
+)
 
 
 def new_public_id() -> str:

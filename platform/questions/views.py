@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import RedirectURLMixin, redirect_to_login
+from django.contrib.auth.views import RedirectURLMixin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db import IntegrityError, transaction
@@ -14,12 +14,11 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 from django.views.generic import FormView
 
 import tagger
 from questions.browsing import Link, active_tags, cards, search
-from questions.drafts import login_keeping_draft, take_draft
+from questions.drafts import kept_draft, login_keeping_draft
 from questions.forms import ForecastForm, QuestionForm
 from questions.models import Forecast, Question, Tag
 
@@ -88,6 +87,11 @@ def _detail_page(request: HttpRequest, question: Question, form: ForecastForm) -
 
 @login_keeping_draft
 def ask(request: HttpRequest) -> HttpResponse:
+    # Back shows the form again with a new token, so the text tells that it has been asked.
+    text = {name: request.POST.get(name, "").replace("\0", "").strip() for name in ("title", "body")}
+    if text["title"] and (asked := Question.objects.filter(author=request.user.pk, **text).first()):
+        messages.info(request, "You have asked this question already.")
+        return redirect(asked)
     # The CSRF token differs on every page, so only the same form, sent twice, gives the same id.
     public_id = hashlib.sha256(f"{request.user.pk} {request.POST.urlencode()}".encode()).hexdigest()[:32]
     try:
@@ -108,20 +112,21 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _question_form(request: HttpRequest, question: Question) -> HttpResponse:
     is_posted = request.method == "POST"
-    form = QuestionForm(request.POST if is_posted else take_draft(request), instance=question)
+    form = QuestionForm(request.POST if is_posted else kept_draft(request), instance=question)
     form.tagger_user = request.user
-    if is_posted and form.is_valid():
-        with transaction.atomic():
+    with transaction.atomic():
+        if is_posted and form.is_valid():
             form.save()
-        return redirect(question)
+            return redirect(question)
     return render(request, "questions/form.html", {"form": form, "question": question})
 
 
-@require_POST
+@login_keeping_draft
 def forecast(request: HttpRequest, pk: int) -> HttpResponse:
     question = get_object_or_404(Question, pk=pk)
-    if not request.user.is_authenticated:
-        return redirect_to_login(question.get_absolute_url())
+    if request.method != "POST":
+        draft = kept_draft(request)
+        return _detail_page(request, question, ForecastForm(draft)) if draft else redirect(question)
     if question.is_closed:
         messages.error(request, "This question has closed.")
         return redirect(question)

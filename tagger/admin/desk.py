@@ -15,7 +15,7 @@ from tagger.admin.pages import Page, route
 from tagger.ledger import decisions
 from tagger.ledger.decisions import Conflict
 from tagger.ledger.ledger import Ledger
-from tagger.models import Assignment, State
+from tagger.models import Assignment, Decision, State
 from tagger.review import queue
 from tagger.review.cards import rows_of
 from tagger.views.protocol import Invalid, answers_json, id_field, parse_json, valid
@@ -31,10 +31,14 @@ class PairForm(forms.Form):
 class RowDecisionForm(PairForm):
     state = forms.ChoiceField(choices=[(state, state) for state in (State.ACCEPTED, State.REJECTED)])
     seen = forms.ChoiceField(choices=State.choices)
+    latest = id_field(required=False)
+    again = forms.BooleanField(required=False)
 
 
 class RowsForm(forms.Form):
     key = forms.CharField(strip=False)
+    #: It is being sent a second time, since the first answer was lost.
+    again = forms.BooleanField(required=False)
     #: The state in which the moderator saw each tag, by its id.
     seen = forms.JSONField(required=False)
 
@@ -59,7 +63,8 @@ def cards(page: Page) -> dict[str, Any]:
     if (wanted := form.wanted()) is None:
         raise Invalid.of(form)
     found = queue.next_cards(page.viewer, wanted, skip, reserve=page.may_decide)
-    return {"html": page.fragment("review/cards.html", cards=found)}
+    elsewhere = not found and queue.is_with_others(page.viewer, wanted, skip)
+    return {"html": page.fragment("review/cards.html", cards=found), "elsewhere": elsewhere}
 
 
 @route(Assignment, "session/", "view_assignment")
@@ -77,13 +82,18 @@ def decide(page: Page) -> dict[str, Any] | JsonResponse:
     page.viewer.require(key)
     try:
         decision = decisions.decide(
-            page.source, key, tag.id, data["state"], page.request.user, seen=data["seen"]
+            page.source,
+            key,
+            tag.id,
+            data["state"],
+            page.request.user,
+            seen=data["seen"],
+            latest=data["latest"],
         )
     except Conflict as conflict:
         return JsonResponse({"error": str(conflict), **_rows(page, key, [tag.id])}, status=409)
-    if decision is None and data["seen"] != data["state"]:  # sent again, since the first answer was lost
-        standing = decisions.undoable_decisions(Ledger(page.source, [key], lock=False))[key, tag.id]
-        decision = next((own for own in standing if own.decided_by == page.request.user.get_username()), None)
+    if decision is None and data["again"]:
+        decision = _own_last(page, key, tag.id)
     return {"decision": decision and decision.pk, **_rows(page, key, [tag.id])}
 
 
@@ -94,12 +104,17 @@ def complete(page: Page) -> dict[str, Any] | JsonResponse:
     key, seen = data["key"], data["seen"]
     page.viewer.require(key)
     try:
-        return {
-            "decision": decisions.complete(page.source, key, seen, page.request.user).pk,
-            **_rows(page, key, seen),
-        }
+        decision = decisions.complete(page.source, key, seen, page.request.user)
     except Conflict as conflict:
         return JsonResponse({"error": str(conflict), **_rows(page, key, seen)}, status=409)
+    if decision is None and data["again"]:
+        decision = _own_last(page, key, None)
+    return {"decision": decision and decision.pk, **_rows(page, key, seen)}
+
+
+def _own_last(page: Page, key: str, tag: int | None) -> Decision | None:
+    standing = decisions.undoable_decisions(Ledger(page.source, [key], lock=False))[key, tag]
+    return next((own for own in standing[::-1] if own.decided_by == page.request.user.get_username()), None)
 
 
 @route(Assignment, "undo/", "change_assignment", methods=("POST",))
@@ -154,5 +169,7 @@ def tag_names(page: Page) -> dict[str, Any]:
 
 
 def _rows(page: Page, key: str, tags: Iterable[int]) -> dict[str, Any]:
+    """With their ancestors, which may have come or gone with them."""
+    tags = {each for tag in tags for each in (tag, *page.vocabulary.ancestors[tag])}
     rows = rows_of(page.viewer, key, tags)
     return {"rows": {row.tag.id: page.fragment("review/row.html", row=row) for row in rows}}

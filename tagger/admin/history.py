@@ -6,7 +6,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -41,18 +42,35 @@ class HistoryForm(PageForm):
 
     def decisions(self) -> QuerySet[Decision]:
         data, found = self.cleaned_data, self.page.viewer.decisions()
-        lookups = {"tag": data["tag"], "decided_by": data["by"], "run": data["run"], "pk__lt": data["before"]}
+        lookups = {
+            "tag": data["tag"],
+            "decided_by__icontains": data["by"],
+            "run": data["run"],
+            "pk__lt": data["before"],
+        }
         found = found.filter(**{lookup: value for lookup, value in lookups.items() if value})
         if data["question"]:
             found = found.filter(question__key__in=self._keys(data["question"]))
         return found.filter(run=None) if self.folds_runs else found
 
     def _keys(self, typed: str) -> list[str]:
-        viewer, fields = self.page.viewer, self.page.source.text_fields
-        if (keys := viewer.visible([typed])) or not fields:
+        """By the id that the site shows, the primary key, or else words of the title in any order."""
+        viewer, source = self.page.viewer, self.page.source
+        shown = viewer.questions().alias(tagger_id=Cast(source.id_field, TextField())).filter(tagger_id=typed)
+        if keys := [
+            *map(str, shown.values_list("pk", flat=True)),
+            *viewer.visible([typed.removeprefix("#")]),
+        ]:
             return keys
-        matches = viewer.questions().filter(**{f"{fields[0]}__icontains": typed}).order_by("-pk")
-        return [str(pk) for pk in matches.values_list("pk", flat=True)[:MOST_QUESTIONS_MATCHED]]
+        if source.text_fields:
+            words = Q(*((f"{source.text_fields[0]}__icontains", word) for word in typed.split()))
+            matches = viewer.questions().filter(words).order_by("-pk").values_list("pk", flat=True)
+            return list(map(str, matches[:MOST_QUESTIONS_MATCHED]))
+        recent = viewer.decisions().order_by("-pk").values_list("question__key", flat=True)
+        titles = viewer.titles(recent[:MOST_QUESTIONS_MATCHED])
+        return [
+            key for key in titles if all(word in titles[key].casefold() for word in typed.casefold().split())
+        ]
 
 
 @route(Assignment, "history/", "view_assignment", tab=_("History"), order=25)
@@ -89,7 +107,7 @@ def _runs(page: Page, wanted: dict[str, Any], older: Decision | None) -> QuerySe
     runs = page.viewer.runs().filter(kind__in=[Run.Kind.ACCEPT, Run.Kind.REJECT, Run.Kind.MERGE])
     newer = page.viewer.decisions().filter(pk=wanted["before"]).first()
     lookups = {
-        "started_by": wanted["by"],
+        "started_by__icontains": wanted["by"],
         "created_at__gte": older and older.decided_at,
         "created_at__lt": newer and newer.decided_at,
     }

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from tagger.admin import start
 from tagger.admin.pages import Page, route
 from tagger.conf import get_settings
 from tagger.ledger.rules import APPLIED, CONFLICT, SUGGESTED
@@ -49,6 +50,7 @@ def overview(page: Page) -> HttpResponse:
         thresholds=live_thresholds(page.source),
         untagged=page.may("add_run") and statistics.worth_a_run(viewer, status.version, status.questions),
         guided_questions=page.may_decide and is_new and guided_start.QUESTIONS,
+        guided=page.may_decide and start.under_way(page),
         days=days,
         judged=judged,
         acceptance=sum(day.accepted for day in days) / judged if judged else None,

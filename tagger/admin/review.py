@@ -5,16 +5,20 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from django import forms
+from django.core import signing
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.db.models.functions import Coalesce
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
+from more_itertools import difference
 
+from tagger import sql
 from tagger.admin.forms import FilterForm, QueueFilterForm
 from tagger.admin.pages import Page, route
 from tagger.ledger.decisions import Refused
@@ -25,6 +29,7 @@ from tagger.review.filters import Filter
 from tagger.views.protocol import id_field
 
 QUESTIONS_PER_PAGE, TAGS_PER_PAGE = 50, 120
+CONFIRMED, MOST_CONFIRMED = "tagger confirmed", 500_000
 
 
 @route(Assignment, "", "view_assignment", tab=_("Review"), order=20)
@@ -67,9 +72,12 @@ def decide_all(page: Page) -> HttpResponse:
         raise BadRequest("Say whether to accept or to reject.")
     if not wanted.is_undecided:
         raise Refused(_("A bulk decision can't overrule people's own decisions."))
-    run = lifecycle.start_deciding(
-        page.source, wanted.assignments(page.viewer), kind, page.request.user, form.in_words()
-    )
+    try:
+        confirmed = accumulate(signing.loads(page.request.POST.get("confirmed", ""), salt=CONFIRMED))
+    except signing.BadSignature as error:
+        raise Refused(_("Confirm the tags first.")) from error
+    chosen = wanted.assignments(page.viewer).filter(sql.among(list(confirmed)))
+    run = lifecycle.start_deciding(page.source, chosen, kind, page.request.user, form.in_words())
     return page.redirect("run", batches.finish_if_small(run).pk)
 
 
@@ -94,8 +102,14 @@ def _filtered(page: Page, form: FilterForm, count: int) -> dict[str, Any]:
     wanted, query = form.wanted(), form.query()
     names = ("review", "review_by_tag", "cards", "decide_all", "export")
     may_decide_all = count and wanted and wanted.is_undecided and page.may_decide and page.may("add_run")
-    confirming = page.request.GET.get("confirm")
+    confirming, ids = page.request.GET.get("confirm"), []
+    if wanted and may_decide_all and confirming:  # the form carries the very tags that it counts
+        ids = list(
+            wanted.assignments(page.viewer).order_by("pk").values_list("pk", flat=True)[:MOST_CONFIRMED]
+        )
     return {
+        "confirmed_count": len(ids),
+        "confirmed": ids and signing.dumps(list(difference(ids)), salt=CONFIRMED, compress=True),
         "form": form,
         "wanted": wanted,
         "count": count,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -102,6 +103,8 @@ def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
         raise PermissionDenied
     if action == "cancel":
         lifecycle.cancel(found)
+        if found.kind == Run.Kind.MERGE and found.status == Run.Status.CANCELLED:  # or its old tag stays off
+            found = batches.finish_if_small(lifecycle.start_undo(found, page.request.user))
     elif action == "resume":
         lifecycle.resume(found)
     elif action == "undo":
@@ -109,6 +112,10 @@ def run_action(page: Page, run_id: int, action: str) -> HttpResponse:
     elif action == "repeat" and found.kind == Run.Kind.DRY_RUN:
         page.require("add_run")
         found = lifecycle.repeat(found, page.request.user)
+        if found.kind == Run.Kind.DRY_RUN:
+            messages.warning(
+                page.request, gettext("A newer model is live, so this is a new dry run with it.")
+            )
     else:
         raise Http404
     return page.redirect("run", found.pk)

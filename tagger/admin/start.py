@@ -90,7 +90,14 @@ def changes_since(page: Page, stored: list[Any]) -> dict[str, Any]:
 
 @route(Overview, "start/backfill/", "add_run", methods=("POST",))
 def start_backfill(page: Page) -> HttpResponse:
+    if not _waiting(page):
+        page.request.session.pop(_memory(page), None)
     return runs.start(page, page.viewer.questions(), "", dry_run=True)
+
+
+def under_way(page: Page) -> dict[str, int] | None:
+    """This moderator's guided start, from its beginning until its backfill."""
+    return {"waiting": len(_waiting(page))} if _memory(page) in page.request.session else None
 
 
 def _memory(page: Page) -> str:

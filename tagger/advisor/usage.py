@@ -78,6 +78,7 @@ def _record(row: QuerySet[AdvisorUsage], allowance: Allowance) -> None:
     counted = len(replies) + sum(not fault.pause for fault in faults)
     row.update(
         calls=F("calls") - allowance.calls + counted,
+        finished_calls=F("finished_calls") + counted,
         failures=F("failures") + len(faults),
         prompt_tokens=F("prompt_tokens") + sum(reply.prompt_tokens for reply in spent),
         answer_tokens=F("answer_tokens") + sum(reply.answer_tokens for reply in spent),

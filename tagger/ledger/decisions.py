@@ -62,18 +62,32 @@ def reject(question: Model, tag: object, user: Any = None, *, source: SourceRef 
 
 
 def decide(
-    source: Source, key: str, tag: int, state: str, user: Any, *, seen: str | None = None
+    source: Source,
+    key: str,
+    tag: int,
+    state: str,
+    user: Any,
+    *,
+    seen: str | None = None,
+    latest: int | None = None,
 ) -> Decision | None:
-    """Return None if this person has said so before. `seen` is the state that they were looking at."""
+    """Return None if this person has said so before.
+
+    `seen` is the state that they were looking at, and `latest` the id of the newest decision behind it.
+    """
     ensure_writable(source)
     person = _decider(source, key := source.key(key), user)
     with open_ledger(source, [key], "decision") as ledger:
         _check(ledger, key, tag, state, seen)
-        if state == ACCEPTED and rules.is_barred(ledger.questions[key].assignment(tag), person):
+        assignment = ledger.questions[key].assignment(tag)
+        for unseen in undoable_decisions(ledger)[key, tag] if latest is not None else ():
+            if unseen.pk > (latest or 0) and unseen.state != state and unseen.decided_by != person.name:
+                raise Conflict(assignment._replace(decided_by=unseen.decided_by))
+        if state == ACCEPTED and rules.is_barred(assignment, person):
             raise Refused(_("A moderator has rejected this tag for this question."))
-        made = record(ledger, [(key, tag, state)], person, Decision.Via.REVIEW)
-        _close_findings(ledger, key, [tag] * (state == ACCEPTED and person.is_moderator))
-    return made[0] if made else None
+        made = next(iter(record(ledger, [(key, tag, state)], person, Decision.Via.REVIEW)), None)
+        _close_findings(ledger, key, [tag] * (state == ACCEPTED and person.is_moderator), made)
+    return made
 
 
 def _decider(source: Source, key: str, user: Any) -> Person:
@@ -85,14 +99,14 @@ def confirm(question: Model, user: Any = None, *, source: SourceRef = None) -> l
     """A moderator says that the question's tags are right, and that it needs no other."""
     owners = [owner for owner in sources_of(source or question) if owner.effective_mode != SHADOW]
     with transaction.atomic(using=router.db_for_write(type(question), instance=question)):
-        return [complete(owner, owner.key(question.pk), None, user) for owner in owners]
+        return [made for owner in owners if (made := complete(owner, owner.key(question.pk), None, user))]
 
 
-def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any) -> Decision:
+def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any) -> Decision | None:
     """Say that the question needs no other tag, so that those it lacks count as weak negatives.
 
     Of the tags in `seen`, those that the person saw on the question are accepted, and the rest rejected.
-    By default they saw the tagger's tags on it.
+    By default they saw the tagger's tags on it. Returns None if they have said all that before.
     """
     ensure_writable(source)
     if not (person := _decider(source, key, user)).is_moderator:
@@ -103,8 +117,13 @@ def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any
         for _key, tag, state in choices:
             _check(ledger, key, tag, state, seen[tag])
         question, earlier = ledger.questions[key], undoable_decisions(ledger)[key, None]
-        whole = next((decision for decision in earlier if decision.decided_by == person.name), None)
-        whole = whole or Decision.objects.using(source.db).create(
+        is_settled = all(
+            VERDICTS.get(question.assignment(tag).state) == state for _key, tag, state in choices
+        )
+        is_current = question.confirmed and question.complete_through == ledger.vocabulary.newest_id
+        if is_settled and is_current and any(each.decided_by == person.name for each in earlier):
+            return None
+        whole = Decision.objects.using(source.db).create(
             question_id=question.id,
             state=Decision.COMPLETE,
             via=Decision.Via.REVIEW,
@@ -120,14 +139,14 @@ def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any
         question.complete_through, question.left_to_tagger = ledger.vocabulary.newest_id, False
         question.confirmed = True
         record(ledger, choices, person, Decision.Via.REVIEW, part_of_id=whole.pk)
-        _close_findings(ledger, key, seen)
+        _close_findings(ledger, key, seen, whole)
     return whole
 
 
-def _close_findings(ledger: Ledger, key: str, tags: Iterable[int]) -> None:
+def _close_findings(ledger: Ledger, key: str, tags: Iterable[int], by: Decision | None) -> None:
     """Keeping a person's tag changes no state, so the audit's doubt about it has to be closed outright."""
     Finding.objects.open(ledger.source).filter(question=ledger.questions[key].id, tag__in=tags).update(
-        dismissed=True
+        dismissed=True, closed_by=by and by.pk
     )
 
 
@@ -150,7 +169,6 @@ def undo(decision: Decision, user: Any = None) -> None:
     with open_ledger(source, [question.key], "decision") as ledger:
         if not revert(ledger, [decision.pk], name_of(user)):
             raise Refused(_("That decision has been undone or replaced since."))
-        Finding.objects.of(source).filter(question=question, tag=decision.tag_id).update(dismissed=False)
 
 
 def ensure_writable(source: Source) -> None:
@@ -174,11 +192,9 @@ def record(
         question = ledger.questions[key]
         assignment = question.assignment(tag)
         if assignment.state in HUMAN_STATES and VERDICTS[assignment.state] == state:
-            agreed = {
-                assignment.decided_by,
-                *(earlier.decided_by for earlier in undoable_decisions(ledger)[key, tag]),
-            }
-            if by.name in agreed:
+            # A bulk decision can be undone as a whole, so a person's own word on the tag is kept beside it.
+            own = [each.via for each in undoable_decisions(ledger)[key, tag] if each.decided_by == by.name]
+            if set(own) - {Decision.Via.BULK} or (not own and assignment.decided_by == by.name):
                 continue
         decision = Decision(
             question_id=question.id,
@@ -250,6 +266,8 @@ def revert(ledger: Ledger, ids: Collection[int], by: str) -> list[Decision]:
     save_changes(ledger, rewritten)
     rows = Decision.objects.using(ledger.source.db).filter(pk__in=[decision.pk for decision in undone])
     rows.update(undone_at=ledger.now, undone_by=by)
+    closed = Finding.objects.of(ledger.source).filter(closed_by__in=[decision.pk for decision in undone])
+    closed.update(dismissed=False, closed_by=None)
     review_pauses(ledger.source, undone)
     return undone
 

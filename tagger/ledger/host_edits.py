@@ -28,17 +28,22 @@ def set_tags(
     chosen: Iterable[Any],
     *,
     shown: Iterable[Any] | None = None,
+    confirmed: Iterable[Any] = (),
+    declined: Iterable[Any] = (),
     user: Any = None,
     source: SourceRef = None,
 ) -> None:
-    """In place of `question.tags.set(chosen)`. Only what the person changed from `shown` is applied."""
+    """In place of `question.tags.set(chosen)`. Only what the person changed from `shown` is applied.
+
+    Of the tagger's tags, they said yes to the `confirmed` ones, and no to the `declined`.
+    """
     sources = sources_of(source or question)
     if len({each.tags_field for each in sources}) != 1:
         raise LookupError(f"Name the source whose tags to set on this {type(question).__name__}.")
-    keys = None if shown is None else {str(getattr(tag, "pk", tag)) for tag in _found(sources, shown)}
+    seen, yes, no = (set(edits.keys_of(_found(sources, tags or ()))) for tags in (shown, confirmed, declined))
     if not isinstance(sources[0].relation, TaggitRelation):  # there, a new name makes a new tag
         chosen = _found(sources, chosen)
-    choice = Choice(sources, list(chosen), keys, user)
+    choice = Choice(sources, list(chosen), None if shown is None else seen, user, None, yes, no)
     if unknown := choice.unknown_tags():
         raise LookupError(unknown[0].messages[0])
     if refusals := choice.refusals(barred_tags(sources, question, user)):
@@ -93,8 +98,11 @@ class Choice:
         was_just_created = first_tags.stop_expecting(question, source.tags_field)
         if is_new is None:
             assignments = edits.read_assignments(self.sources, question) if was_just_created else ()
-            has_tags = self.shown or any(
-                assignment.state in rules.HUMAN_STATES for _tag, assignment in assignments
+            # What a page showed of a new question's tags may be the person's own picks, not yet saved.
+            has_tags = any(
+                each.state in rules.HUMAN_STATES
+                or (each.state in rules.LINKED and tag.key in (self.shown or ()))
+                for tag, each in assignments
             )
             is_new = was_just_created and not has_tags
         seen = set() if is_new else self.shown

@@ -237,11 +237,12 @@ def is_barred(assignment: AssignmentState, person: Person) -> bool:
 def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
     """A tag's assignment once it also stands for another tag, whose own is `theirs`.
 
-    The merged tag covers both subjects, so a yes to the other counts for it, and a no does not.
+    The merged tag covers both subjects, so a yes to the other counts for it, and a no does not. A moderator's
+    rejection of the merged tag stands.
     """
     theirs = theirs._replace(spot_check=False, review="")  # those measured the other tag
-    if VERDICTS.get(theirs.state) == ACCEPTED:
-        return ours if VERDICTS.get(ours.state) == ACCEPTED else theirs
+    if takes_over(ours, theirs):
+        return theirs
     if ours.state in VERDICTS or theirs.reason == IMPLIED:  # whatever implied the other now implies this one
         return ours
     if theirs.state in LINKED:
@@ -252,6 +253,12 @@ def merged(ours: AssignmentState, theirs: AssignmentState) -> AssignmentState:
     if theirs.state == SUGGESTED and ours.state == NONE:
         return ours.scored_like(theirs)._replace(state_before_unlink=ours.state_before_unlink)
     return ours
+
+
+def takes_over(ours: AssignmentState, theirs: AssignmentState) -> bool:
+    """Whether, in a merge, a person's yes to the other tag becomes this one's."""
+    is_open = VERDICTS.get(ours.state) != ACCEPTED and not is_barred(ours, Person())
+    return VERDICTS.get(theirs.state) == ACCEPTED and is_open
 
 
 def replaceable(question: QuestionState, only: Collection[int] | None, frozen: Collection[str]) -> set[int]:

@@ -69,7 +69,7 @@ class Vocabulary:
 
     @cached_property
     def by_id(self) -> dict[int, VocabularyTag]:
-        return {tag.id: tag for tag in self.tags}
+        return {self.ids[tag.key]: tag for tag in self.tags}
 
     @cached_property
     def by_key(self) -> dict[str, VocabularyTag]:

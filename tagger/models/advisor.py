@@ -109,6 +109,8 @@ class AdvisorUsage(models.Model):
 
     day = models.DateField(primary_key=True)
     calls = models.IntegerField(db_default=0)
+    #: `calls` falls when reserved ones are given back. This only rises.
+    finished_calls = models.IntegerField(db_default=0)
     failures = models.IntegerField(db_default=0)
     prompt_tokens = models.BigIntegerField(db_default=0)
     answer_tokens = models.BigIntegerField(db_default=0)

@@ -172,6 +172,8 @@ class Finding(models.Model):
     doubt = models.FloatField()
     #: A person has looked and kept the tag, so no later audit asks again.
     dismissed = models.BooleanField(default=False)
+    #: The id of the decision that said so, whose undo opens it again.
+    closed_by = models.BigIntegerField(null=True)
 
     objects = Findings()
 

@@ -17,7 +17,7 @@ class Overview(SourceState):
 
 
 class Reservation(models.Model):
-    """A question in one moderator's review queue, which the others get last."""
+    """A question in one moderator's review queue, which the others don't get meanwhile."""
 
     question = models.OneToOneField(
         QuestionRecord, models.DO_NOTHING, primary_key=True, related_name="reservation", db_constraint=False

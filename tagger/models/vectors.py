@@ -103,6 +103,7 @@ class ModelVersion(models.Model):
     forecast = models.JSONField(null=True)
     live = models.BooleanField(_("live"), default=False)
     went_live = models.BooleanField(default=False)
+    live_since = models.DateTimeField(null=True)
     #: A person chose it, so no training replaces it until they release it.
     pinned = models.BooleanField(db_default=False)
     pinned_by = models.TextField(db_default="")

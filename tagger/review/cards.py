@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
+from tagger.ledger.decisions import undoable_decisions
 from tagger.ledger.ledger import Ledger, Pair
 from tagger.ledger.rules import (
     APPLIED,
@@ -18,7 +20,7 @@ from tagger.ledger.rules import (
 )
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag
-from tagger.models import State
+from tagger.models import Decision, Finding, State
 
 
 class Row(NamedTuple):
@@ -26,6 +28,23 @@ class Row(NamedTuple):
     assignment: AssignmentState
     #: Why the tag is waiting for this moderator: the state asked for, a spot check, or a kind of finding.
     asked: str = ""
+    #: The decisions that stand on it, oldest first.
+    decisions: Sequence[Decision] = ()
+    #: The audit's confidence, where it doubts the tag. The live model has learnt that very label.
+    audited: float | None = None
+
+    @property
+    def confidence(self) -> float | None:
+        return self.assignment.confidence if self.audited is None else self.audited
+
+    @property
+    def decided_at(self) -> datetime | None:
+        return self.decisions[-1].decided_at if self.decisions else self.assignment.decided_at
+
+    @property
+    def deciders(self) -> str:
+        names = [self.assignment.decided_by, *(decision.decided_by for decision in self.decisions)]
+        return ", ".join(filter(None, dict.fromkeys(names)))
 
     @property
     def label(self) -> str:
@@ -53,7 +72,7 @@ def cards_of(
     """A card for each visible question, in order, with the rows that wait for a decision first."""
     texts = viewer.texts(keys)
     ledger = Ledger(viewer.source, texts, lock=False)
-    cards = []
+    cards, row = [], _row_maker(ledger)
     for key, question in ledger.questions.items():
         known = (
             tag
@@ -62,7 +81,7 @@ def cards_of(
         )
         tags = {*known, *(tag for question, tag in asked if question == key)} if only is None else only
         rows = [
-            Row(ledger.vocabulary.by_id[tag], question.assignment(tag), asked.get((key, tag), ""))
+            row(key, tag)._replace(asked=asked.get((key, tag), ""))
             for tag in tags
             if tag in ledger.vocabulary.by_id
         ]
@@ -89,8 +108,28 @@ def question_card(viewer: Viewer, key: str) -> Card | None:
 
 def rows_of(viewer: Viewer, key: str, tags: Iterable[int]) -> list[Row]:
     ledger = Ledger(viewer.source, [key], lock=False)
-    known = ledger.vocabulary.by_id
-    return [Row(known[tag], ledger.questions[key].assignment(tag)) for tag in tags if tag in known]
+    row = _row_maker(ledger)
+    return [row(key, tag) for tag in tags if tag in ledger.vocabulary.by_id]
+
+
+def _row_maker(ledger: Ledger) -> Callable[[str, int], Row]:
+    chains, ids = undoable_decisions(ledger), [question.id for question in ledger.questions.values()]
+    findings = Finding.objects.open(ledger.source).filter(question__in=ids)
+    audited = {
+        (record, tag): chance for record, tag, chance in findings.values_list("question", "tag", "confidence")
+    }
+
+    def row(key: str, tag: int) -> Row:
+        question = ledger.questions[key]
+        return Row(
+            ledger.vocabulary.by_id[tag],
+            question.assignment(tag),
+            "",
+            chains[key, tag],
+            audited.get((question.id, tag)),
+        )
+
+    return row
 
 
 def _place(row: Row) -> tuple[bool, bool, float, str]:

@@ -39,7 +39,7 @@ from tagger.ml.scoring.lexicon import is_named
 from tagger.ml.structure import GUESS, IMPLIED, PHRASE
 from tagger.ml.text.cleanup import clean, clean_title
 from tagger.ml.text.words import words
-from tagger.models import Advice, ModelVersion, OutboxEntry, TagProfile
+from tagger.models import Advice, Finding, ModelVersion, OutboxEntry, TagProfile
 from tagger.sources import Source, SourceRef, Text, get_source, read_texts
 from tagger.tagging.drafts import read_only_predictor
 from tagger.tagging.predictor import Predictor, TagScore, live_thresholds, scoring_tags, tag_thresholds
@@ -175,6 +175,9 @@ def explain_pair(viewer: Viewer, key: str, tag: VocabularyTag) -> Explanation:
             score.figures.similarity_confidence,
         )
     result.cause = cause_of(source, question_state, tag, text, result.reached(result.confidence or 0))
+    doubt = Finding.objects.open(source).filter(question=question_state.id, tag=tag.id).first()
+    if doubt and assignment.state in VERDICTS:  # the live model has learnt that very label
+        result.confidence, result.current_confidence, result.cause = doubt.confidence, None, "doubted"
     if below := implying(ledger.vocabulary, question_state, tag.id):
         result.implied_by = [each.label for each in below]
         result.cause = (
@@ -258,6 +261,7 @@ CAUSES = {
     "given": _("A person chose this tag."),
     "accepted": _("A person accepted this tag."),
     "rejected": _("A person rejected this tag, so it is never proposed here again."),
+    "doubted": _("A person chose this tag. The audit doubts it, by a model that never saw that choice."),
     "conflict": _("A person rejected this tag, and it was put back with no person named. Decide again."),
     "applied": _("Applied, since its confidence reached the apply threshold."),
     "best": _("Applied as the question's best tag, or one that its title names. Those need less confidence."),

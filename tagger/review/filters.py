@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -53,7 +54,9 @@ class Filter:
 
     @property
     def tag_and_confidence(self) -> Q:
-        return _given(tag=self.tag, confidence__gte=self.least, confidence__lte=self.most)
+        """Pages round a confidence down, so "to 44%" reaches to just under 45%."""
+        below = None if self.most is None else (math.floor(100 * self.most + 1e-6) + 1) / 100 - 1e-8
+        return _given(tag=self.tag, confidence__gte=self.least and self.least - 1e-8, confidence__lt=below)
 
     @property
     def condition(self) -> Q:

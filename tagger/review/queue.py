@@ -36,26 +36,33 @@ def next_cards(
 ) -> list[Card]:
     """The next batch, without the questions in `skip`. An empty one means that the queue is clear.
 
-    With `reserve`, other moderators get these questions only once nothing else waits, and then last first.
+    With `reserve`, other moderators don't get these questions for a while.
     """
     db, user, now = viewer.source.db, name_of(viewer.user), timezone.now()
     with transaction.atomic(using=db):
         lock_name(db, f"review {viewer.source.name}")
-        others = Reservation.objects.using(db).filter(question__source=viewer.source.name, until__gt=now)
-        taken = list(others.exclude(user=user).values_list("question__key", flat=True))
-        keys, asked = _pick(viewer, wanted, [*skip, *taken])
-        if taken and not keys:
-            keys, asked = _pick(viewer, wanted, skip)
-            keys.reverse()
-        elif reserve:
+        keys, asked = _pick(viewer, wanted, [*skip, *_taken(viewer)] if reserve else skip)
+        if reserve:
             records = viewer.records().filter(key__in=keys).values_list("pk", flat=True)
-            others.bulk_create(
+            Reservation.objects.using(db).bulk_create(
                 [Reservation(question_id=record, user=user, until=now + RESERVED_FOR) for record in records],
                 update_conflicts=True,
                 unique_fields=["question"],
                 update_fields=["user", "until"],
             )
     return cards_of(viewer, keys, asked)
+
+
+def is_with_others(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> bool:
+    """Whether questions still wait in other moderators' batches."""
+    return bool(_taken(viewer) and _pick(viewer, wanted, skip)[0])
+
+
+def _taken(viewer: Viewer) -> list[str]:
+    held = Reservation.objects.using(viewer.source.db).filter(
+        question__source=viewer.source.name, until__gt=timezone.now()
+    )
+    return list(held.exclude(user=name_of(viewer.user)).values_list("question__key", flat=True))
 
 
 def _pick(viewer: Viewer, wanted: Filter, skip: Collection[str]) -> tuple[list[str], dict[Pair, str]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -22,13 +22,13 @@ from tagger.ledger.people import name_of
 from tagger.ledger.questions import has_tags
 from tagger.ledger.tag_options import Change
 from tagger.ledger.vocabulary import get_vocabulary
-from tagger.models import Assignment, Run, RunBatch, Topic
+from tagger.models import Assignment, ModelVersion, Run, RunBatch, Topic
 from tagger.queue import jobs
 from tagger.queue.wake import RUN, wake_worker
 from tagger.runs import merging
 from tagger.sources import Source, SourceRef, get_source, sources_of
 from tagger.sql import lock_name, unless_locked
-from tagger.training.schedule import training_due
+from tagger.training.schedule import has_model, training_due
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +87,10 @@ def start_retag(
 
 
 def repeat(run: Run, user: Any = None) -> Run:
-    """The real run for a dry run: the same questions and tags. There is only one."""
+    """The real run for a dry run: the same questions, tags and model. There is only one.
+
+    If another model has gone live since, it is a new dry run.
+    """
     source = get_source(run.source)
     with transaction.atomic(using=source.db):
         lock_name(source.db, f"repeat {run.pk}")
@@ -96,8 +99,12 @@ def repeat(run: Run, user: Any = None) -> Run:
         if run.status != Run.Status.FINISHED:
             raise Refused(_("This dry run has not finished, so it doesn't show what a real run would do."))
         same = {"scope": run.scope, "tags": run.tags, "ask": run.ask}
-        edits = _edit(source, changes_of(run)) or None
-        real = _create(source, Run.Kind.RETAG, user, edits=edits, repeats_id=run.pk, **same)
+        began = run.all_batches.aggregate(at=Min("finished_at"))["at"]
+        if began and ModelVersion.objects.of(source).filter(live=True, live_since__gt=began).exists():
+            real = _create(source, Run.Kind.DRY_RUN, user, edits=run.edits, **same)
+        else:
+            edits = _edit(source, changes_of(run)) or None
+            real = _create(source, Run.Kind.RETAG, user, edits=edits, repeats_id=run.pk, **same)
         _add_batches(real, "batches_repeated", [run.pk])
         return _launch(source, real, wake=True)
 
@@ -299,7 +306,11 @@ def _add_batches(run: Run, name: str, params: list[Any], **parts: str) -> None:
 def _launch(source: Source, run: Run, wake: bool) -> Run:
     begun = run.all_batches.filter(finished_at__isnull=False).exists()
     is_to_score = run.kind in (Run.Kind.RETAG, Run.Kind.DRY_RUN) and run.total and not begun
-    must_prepare = is_to_score and ((run.ask and run.asked is None) or training_due(source))
+    # A backfill does what the tag's preview showed, and a real run what its dry run did, so neither trains.
+    is_bound = (run.tags is not None or run.repeats_id) and has_model(source)
+    must_prepare = is_to_score and (
+        (run.ask and run.asked is None) or (not is_bound and training_due(source))
+    )
     run.status = Run.Status.PREPARING if must_prepare else Run.Status.RUNNING
     run.save(using=source.db, update_fields=["status", "total"])
     finish_done(source)

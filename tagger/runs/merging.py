@@ -25,7 +25,7 @@ from django.utils.translation import gettext as _
 from tagger.ledger import decisions, rules
 from tagger.ledger.decisions import Refused
 from tagger.ledger.ledger import Ledger
-from tagger.ledger.rules import ACCEPTED, BLANK, CONFLICT, LINKED, NONE, REJECTED, VERDICTS, AssignmentState
+from tagger.ledger.rules import BLANK, CONFLICT, LINKED, NONE, REJECTED, AssignmentState
 from tagger.ledger.tag_options import LISTS
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import Assignment, Decision, TagProfile, Topic
@@ -114,7 +114,7 @@ def carry(ledger: Ledger, old: int, new: int) -> dict[str, Any]:
         if theirs.state in (NONE, REJECTED):
             continue
         result = rules.merged(ours, theirs)
-        is_moving = VERDICTS.get(theirs.state) == ACCEPTED != VERDICTS.get(ours.state)
+        is_moving = rules.takes_over(ours, theirs)
         chain = chains[key, old if is_moving else new]
         changes[key] = {
             "old": theirs.to_json(),
@@ -166,7 +166,9 @@ def finish(source: Source, merge: dict[str, Any]) -> None:
     """Delete the old tag, unless other data refers to it."""
     db, tags = source.db, source.relation.tag_model._base_manager.using(source.db)
     for record in merge["profiles"]:
-        Topic.objects.using(db).filter(tag=record["old"], status__in=Topic.SETTLED).update(tag=record["new"])
+        topics = Topic.objects.using(db).filter(tag=record["old"], status__in=Topic.SETTLED)
+        record["topics"] = list(topics.values_list("pk", flat=True))
+        topics.update(tag=record["new"])
     row = tags.select_for_update().filter(pk=merge["profiles"][0]["key"]).first()
     if row is None or _is_referred_to(row, db):
         return
@@ -195,6 +197,7 @@ def begin_undo(source: Source, merge: dict[str, Any]) -> None:
         raise Refused(message % {"name": old_name}) from error
     for record in merge["profiles"]:
         profiles.filter(pk=record["old"]).update(key=record["key"], mode=record["mode"], merged_into=None)
+        Topic.objects.of(source).filter(pk__in=record.get("topics", ())).update(tag=record["old"])
         for profile in profiles.select_for_update().filter(pk=record["new"]):
             for name in LISTS:
                 kept = _without(getattr(profile, name), record.get(name, ()))

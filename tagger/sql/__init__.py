@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from django.db import OperationalError, connections, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 _STATEMENTS = {
     name: re.sub(r"(?m)^--.*", "", text).strip()
@@ -38,6 +39,11 @@ def array(values: Iterable[Any]) -> str:
     The server parses it ten times as fast as the ARRAY[...] that psycopg2 makes of a list.
     """
     return "{" + json.dumps(list(values), ensure_ascii=False, default=str)[1:-1] + "}"
+
+
+def among(ids: Sequence[int]) -> Q:
+    """`pk__in`, for more ids than a query may have parameters."""
+    return Q(pk__in=RawSQL(statement("unnest_ids"), [array(ids)]))
 
 
 def subquery(queryset: QuerySet[Any], db: str) -> tuple[str, list[Any]]:

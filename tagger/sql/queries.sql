@@ -8,6 +8,9 @@ FROM unnest(%s::text[], %s::text[]) AS setting (name, value)
 -- name: lock_name
 SELECT pg_advisory_xact_lock(hashtext(%s))
 
+-- name: unnest_ids
+SELECT unnest(%s::bigint[])
+
 -- name: hold_rows
 {rows} FOR KEY SHARE {nowait}
 
@@ -50,6 +53,10 @@ SELECT {columns}
 
 -- name: row_version
 hashtidextended({table}.ctid, {table}.xmin::text::bigint)
+
+-- name: tables_with_row_versions
+SELECT name FROM unnest(%s::text[]) AS name JOIN pg_class ON pg_class.oid = to_regclass(name)
+WHERE relkind IN ('r', 'p') AND has_table_privilege(pg_class.oid, 'SELECT')
 
 -- name: add_missing_records
 INSERT INTO tagger_questionrecord (source, key, archived)

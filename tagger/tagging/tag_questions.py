@@ -11,6 +11,7 @@ from tagger.ledger import rules
 from tagger.ledger.ledger import Ledger
 from tagger.ledger.questions import forget_deleted
 from tagger.ledger.rules import APPLIED, NONE, SUGGESTED, AssignmentState, Proposal, QuestionState
+from tagger.ledger.vocabulary import Vocabulary
 from tagger.models import Advice, QuestionRecord
 from tagger.sources import Source, Text, read_texts
 from tagger.sql import short_timeouts
@@ -76,7 +77,7 @@ def tag_questions(
             words = (was_scored and question.words_digest) or due[key].words_digest
             is_reworded = not was_scored and words != question.words_digest
             if key in rescore or is_reworded:
-                _apply(predictor, ledger, question, prediction, only)
+                apply_prediction(predictor, question, prediction, only, ledger.vocabulary)
             question.note_text(due[key].digest)
             if only is None:
                 question.scored_digest, question.words_digest = due[key].digest, words
@@ -116,22 +117,24 @@ def tag_questions(
     return outcome
 
 
-def _apply(
+def apply_prediction(
     predictor: Predictor,
-    ledger: Ledger,
     question: QuestionState,
     prediction: Prediction,
-    only: Collection[int] | None,
+    only: Collection[int] | None = None,
+    vocabulary: Vocabulary | None = None,
 ) -> None:
+    """Replace the machine's tags. The `vocabulary` may be newer than the predictor's."""
     frozen: Collection[str] = rules.VERDICTS
     # Until an upgrade's new model is live, the tags' names know less than the old model did.
     if predictor.source.effective_mode == SHADOW or predictor.outdated_version:
         frozen = rules.HUMAN_STATES | rules.LINKED
-    stale, known = rules.replaceable(question, only, frozen), ledger.vocabulary.by_id
+    stale, known = rules.replaceable(question, only, frozen), (vocabulary or predictor.vocabulary).by_id
     proposals = [
-        Proposal(score.tag.id, *score[1:])
+        Proposal(tag, *score[1:])
         for score in predictor.decide(prediction, question, stale)
-        if score.state != NONE and score.tag.id in known and (only is None or score.tag.id in only)
+        for tag in [score.tag.id or predictor.vocabulary.ids[score.tag.key]]
+        if score.state != NONE and tag in known and (only is None or tag in only)
     ]
     rules.retag(question, proposals, predictor.version, stale)
     if only is None:

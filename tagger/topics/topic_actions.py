@@ -16,7 +16,6 @@ from tagger.ledger.tag_options import Change
 from tagger.ledger.visibility import Viewer
 from tagger.ledger.vocabulary import VocabularyTag, get_vocabulary
 from tagger.models import Run, TagProfile, Topic
-from tagger.runs import lifecycle
 from tagger.sources import Source
 from tagger.sources.texts import site_language
 from tagger.topics.topic_queries import VisibleTopic, members_of
@@ -50,6 +49,8 @@ def _spellings(source: Source, shown: VisibleTopic, tag: VocabularyTag) -> list[
 
 
 def _give(viewer: Viewer, topic: Topic, tag: VocabularyTag, edits: list[Change]) -> Run:
+    from tagger.runs import lifecycle  # it loads NumPy and SciPy
+
     topic.tag_id = tag.id
     keys = members_of(viewer, [topic]).values_list("question__key", flat=True)
     return lifecycle.start_retag(
@@ -72,6 +73,14 @@ def restore(source: Source, topic_id: int) -> None:
     """Take a dismissal back."""
     dismissed = Topic.objects.of(source).filter(pk=topic_id, status=Topic.Status.DISMISSED)
     dismissed.update(status=Topic.Status.PROPOSED, decided_by="")
+
+
+def reopen_orphans(source: Source) -> None:
+    """Propose again the topics whose tag has been deleted."""
+    given = Topic.objects.of(source).filter(status__in=[Topic.Status.CREATED, Topic.Status.MERGED])
+    tags = get_vocabulary(source).by_id
+    orphans = [pk for pk, tag in given.values_list("pk", "tag") if tag not in tags]
+    given.filter(pk__in=orphans).update(status=Topic.Status.PROPOSED, decided_by="")
 
 
 @contextmanager

@@ -17,6 +17,8 @@ FEWEST_HELD_OUT, MOST_HELD_OUT = 8, 1_000
 FEWEST_TO_COMPARE = 50
 # Allowed rises in loss. Sites drift, so a good model may fit the older labels somewhat worse.
 TOLERANCE_ON_NEW_LABELS, TOLERANCE_ON_OLD_LABELS = 1.05, 1.25
+# A site may want another encoder for its speed or its languages.
+TOLERANCE_OF_AN_ENCODER = 1.15
 SHARE_THAT_CAN_HARM = 0.1
 
 
@@ -38,6 +40,18 @@ class Trainer(NamedTuple):
     def loss(self, model: scoring.Model, rows: NDArray[np.intp]) -> float:
         scores = scoring.Scorer(model, self.tags, self.tag_vectors).score(self.labelled.questions[rows])
         return scoring.held_out_loss(scores, self.labelled.labels[rows])
+
+    def challenge_encoder(self, live: Trainer) -> tuple[bool, str]:
+        """Whether this encoder does about as well as the `live` one on the newest labels."""
+
+        def loss(trainer: Trainer) -> float:
+            rows = np.arange(len(trainer.labelled.keys))
+            held = min(len(rows) // 4, MOST_HELD_OUT)
+            return trainer.loss(trainer.fit(rows[:-held]), rows[-held:])
+
+        ours, theirs = loss(self), loss(live)
+        verdict = f"Loss {ours:.3f} against the live encoder's {theirs:.3f} on held-out questions."
+        return ours <= TOLERANCE_OF_AN_ENCODER * theirs, verdict
 
     def challenge(self, live: scoring.Model | None, trained_at: datetime) -> tuple[bool, str]:
         """Whether learning from the new labels holds up, on labels that neither side has seen.

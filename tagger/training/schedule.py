@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tagger.conf import get_settings
+from tagger.conf import configured_at, get_settings
 from tagger.embeddings.embedder import text_handling
 from tagger.embeddings.loading import EncoderConfig, configured_encoder
 from tagger.ledger.vocabulary import get_vocabulary
@@ -29,7 +29,7 @@ def training_due(source: Source, *, patient: bool = False) -> str:
         return "there is no model yet"
     if is_pinned(live):
         return ""
-    if EncoderConfig.of(live.encoder) != configured_encoder(source) or not is_usable(live):
+    if is_switch_due(source, live) or not is_usable(live):
         return "the encoder has changed"
     waiting = patient and timezone.now() - latest.created_at < WAIT_FOR_MORE_TAGS
     if not waiting and get_vocabulary(source).newest_id > latest.newest_tag:
@@ -49,6 +49,27 @@ def training_due(source: Source, *, patient: bool = False) -> str:
         return "decisions have been undone"
     decided = Assignment.objects.using(source.db).filter(source=source.name, decided_at__gt=latest.created_at)
     return "there are new decisions" if decided[:enough].count() >= enough else ""
+
+
+def has_model(source: Source) -> bool:
+    return (live := ModelVersion.objects.live(source)) is not None and is_usable(live)
+
+
+def is_switch_due(source: Source, live: ModelVersion) -> bool:
+    """Whether to try this process's encoder in place of the live one.
+
+    Not if the live one was set up after this process started: in a rolling deploy, that is the newer choice.
+    """
+    if EncoderConfig.of(live.encoder) == configured_encoder(source):
+        return False
+    return live.encoder.created_at < configured_at() and not has_lost(source)
+
+
+def has_lost(source: Source) -> bool:
+    """The configured encoder was tried lately, and its model was worse."""
+    config = {f"encoder__{name}": value for name, value in configured_encoder(source)._asdict().items()}
+    tried = ModelVersion.objects.of(source).filter(**config)
+    return tried.exists() and not tried.filter(went_live=True).exists()
 
 
 def is_pinned(live: ModelVersion | None) -> bool:

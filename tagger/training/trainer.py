@@ -16,6 +16,7 @@ from more_itertools import consume
 from tagger.batching import Progress, ProgressCounter
 from tagger.conf import get_settings
 from tagger.embeddings.embedder import Embedder, as_questions
+from tagger.embeddings.loading import HOST, EncoderConfig, configured_encoder
 from tagger.embeddings.store import Embedding, dump_arrays
 from tagger.ledger.questions import question_keys
 from tagger.ledger.rules import APPLIED
@@ -24,10 +25,17 @@ from tagger.ml import scoring
 from tagger.models import Advice, ModelVersion
 from tagger.queue import outbox
 from tagger.sources import Source, SourceRef, get_source
-from tagger.tagging.predictor import Predictor, configured_embedder, is_calibrated, load_model, scoring_tags
+from tagger.tagging.predictor import (
+    Predictor,
+    configured_embedder,
+    is_calibrated,
+    load_model,
+    scoring_tags,
+    serving_embedder,
+)
 from tagger.training import dataset, site_encoders, versions
-from tagger.training.fitting import Trainer
-from tagger.training.schedule import is_pinned, is_usable, question_count, undone_since
+from tagger.training.fitting import FEWEST_TO_COMPARE, Trainer
+from tagger.training.schedule import is_pinned, is_switch_due, is_usable, question_count, undone_since
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +61,12 @@ def train(
     """Fit on people's labels, however few. With `everything`, embed all other questions too."""
     source, began = get_source(source), timezone.now()
     live = ModelVersion.objects.live(source)
-    refitted = site_encoders.refit(source, live)
-    embedder = refitted or configured_embedder(source, live, persist=True)
+    is_other = live is not None and EncoderConfig.of(live.encoder) != configured_encoder(source)
+    if live and is_other and is_usable(live) and not is_switch_due(source, live):
+        refitted, embedder = None, serving_embedder(source, live, persist=True)
+    else:
+        refitted = site_encoders.refit(source, live)
+        embedder = refitted or configured_embedder(source, live, persist=True)
     is_switching = live is not None and live.encoder_id != embedder.record_id
 
     dataset.catch_up(source, question_keys(source) if everything else None)
@@ -62,7 +74,10 @@ def train(
     # The other vectors come first while the old model serves, and last if an upgrade has ended that.
     if live is None or is_usable(live):
         consume(inputs.others)
-    holds_up, verdict = _challenge(source, None if is_switching else live, inputs.trainer)
+    if live and is_switching and is_other:
+        holds_up, verdict = _challenge_encoder(source, live, inputs.trainer)
+    else:
+        holds_up, verdict = _challenge(source, None if is_switching else live, inputs.trainer)
     model = inputs.trainer.fit(np.arange(len(inputs.trainer.labelled.keys)))
     version = _publish(source, _as_version(source, model, inputs, verdict), holds_up=holds_up)
     if version.live:
@@ -110,6 +125,16 @@ def _challenge(source: Source, live: ModelVersion | None, trainer: Trainer) -> t
         return True, "The first model for this encoder."
     is_outdated = undone_since(source, live).exists()
     return trainer.challenge(None if is_outdated else load_model(live), live.created_at)
+
+
+def _challenge_encoder(source: Source, live: ModelVersion, trainer: Trainer) -> tuple[bool, str]:
+    """A change of the site's languages or its own vectors leaves no choice, so only ENCODER is compared."""
+    is_chosen = get_settings().ENCODER and not (source.vector_field or live.encoder.model.startswith(HOST))
+    if is_chosen and is_usable(live) and len(trainer.labelled.keys) >= FEWEST_TO_COMPARE:
+        old = serving_embedder(source, live, persist=True)
+        if old.record_id == live.encoder_id:
+            return trainer.challenge_encoder(_read(source, old, False, None).trainer)
+    return True, "The first model for this encoder."
 
 
 def _as_version(source: Source, model: scoring.Model, inputs: _Inputs, verdict: str) -> ModelVersion:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from django.db import transaction
 from django.db.models import Subquery
+from django.db.models.functions import Now
 
 from tagger.models import ModelVersion, QuestionRecord
 from tagger.queue import jobs, outbox
@@ -39,7 +40,9 @@ def lock(source: Source) -> None:
 
 def put_live(source: Source, version_id: int, **fields: object) -> None:
     ModelVersion.objects.of(source).filter(live=True).update(live=False, pinned=False, pinned_by="")
-    ModelVersion.objects.of(source).filter(pk=version_id).update(live=True, went_live=True, **fields)
+    ModelVersion.objects.of(source).filter(pk=version_id).update(
+        live=True, went_live=True, live_since=Now(), **fields
+    )
 
 
 def retag_awaiting(source: Source) -> None:

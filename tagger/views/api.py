@@ -30,7 +30,21 @@ DECISIONS = {"accept": ACCEPTED, "reject": REJECTED}
 
 
 class SourceForm(forms.Form):
-    source = forms.CharField(required=False)
+    source = forms.CharField(required=False, help_text="The source's name, where the site has several.")
+
+
+class KeyField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(strip=False, help_text="A primary key of the site's.", **options)
+
+
+class KeysField(forms.JSONField):
+    def to_python(self, value: Any) -> list[str] | None:
+        if value is not None and not (
+            isinstance(value, list) and all(isinstance(key, str | int) for key in value)
+        ):
+            raise forms.ValidationError("Expected a list of tags' ids.")
+        return None if value is None else list(map(str, value))
 
 
 class DraftField(forms.Field):
@@ -43,23 +57,25 @@ class DraftField(forms.Field):
 class DraftForm(SourceForm):
     title = DraftField(required=False)
     body = DraftField(required=False)
-    question = forms.CharField(required=False, strip=False)
+    question = KeyField(required=False)
+    chosen = KeysField(required=False, help_text="The person's own tags in the form.")
+    declined = KeysField(required=False, help_text="The tagger's tags that they said no to.")
 
 
 class QuestionForm(SourceForm):
-    question = forms.CharField(strip=False)
+    question = KeyField()
 
 
 class ListForm(SourceForm):
-    question = forms.CharField(required=False, strip=False)
-    tag = forms.CharField(required=False, strip=False)
+    question = KeyField(required=False)
+    tag = KeyField(required=False)
     state = forms.ChoiceField(choices=STATES.items(), required=False)
     after = id_field(required=False)
 
 
 class DecisionForm(SourceForm):
-    question = forms.CharField(strip=False)
-    tag = forms.CharField(strip=False)
+    question = KeyField()
+    tag = KeyField()
     decision = forms.ChoiceField(choices=DECISIONS.items())
     seen = forms.ChoiceField(choices=State.choices, required=False)
 
@@ -75,18 +91,26 @@ def suggest(request: HttpRequest) -> Answer:
 
     viewer, data = _open(request, DraftForm(parse_json(request)))
     if viewer.source.effective_mode == SHADOW:
-        return {"tags": [], "similar": []}
+        return {"tags": [], "similar": [], "machine": []}
     try:
-        tags, similar = advise(viewer, data["title"], data["body"], key=data["question"])
+        said = {"chosen": data["chosen"], "declined": data["declined"] or ()}
+        tags, similar, machine = advise(viewer, data["title"], data["body"], key=data["question"], **said)
     except EncoderError as cause:
         logger.warning("No suggestions for a draft: %s", cause)
         return error(_("Suggestions are not available just now."), 503)
     return {
         "tags": [
-            {"id": str(t.tag_pk), "name": t.name, "confidence": t.confidence, "action": t.action}
+            {
+                "id": str(t.tag_pk),
+                "name": t.name,
+                "confidence": t.confidence,
+                "action": t.action,
+                "reason": t.reason,
+            }
             for t in tags
         ],
-        "similar": [{"id": str(pk), "title": title, "url": url} for pk, title, url in similar],
+        "similar": [{"id": str(s.pk), "title": s.title, "url": s.url, "score": s.score} for s in similar],
+        "machine": [{"id": tag.key, "name": tag.label} for tag in machine],
     }
 
 

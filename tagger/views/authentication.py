@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import CsrfViewMiddleware
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from tagger.conf import get_settings
+
+logger = logging.getLogger(__name__)
 
 
 class NotAuthenticated(Exception):
@@ -21,7 +26,13 @@ class NotAuthenticated(Exception):
 
 def authenticate(request: HttpRequest) -> Any:
     path = get_settings().API_AUTHENTICATE
-    user = (import_string(path) if path else _by_rest_framework)(request)
+    try:
+        user = (import_string(path) if path else _by_rest_framework)(request)
+    except (NotAuthenticated, PermissionDenied, DatabaseError):
+        raise
+    except Exception as error:  # as libraries do for a bad token
+        logger.warning("The caller could not be authenticated.", exc_info=error)
+        raise NotAuthenticated(_("The credentials are not valid.")) from error
     if user and user.is_authenticated:
         return user
     user = getattr(request, "user", None)
@@ -39,6 +50,15 @@ def _no_view(request: HttpRequest) -> HttpResponse:
     return HttpResponse()
 
 
+class _NoBody:
+    """OAuth's class reads the body for a token. It finds none, and leaves the body for the view."""
+
+    media_type = "*/*"
+
+    def parse(self, *args: object) -> dict[str, str]:
+        return {}
+
+
 def _by_rest_framework(request: HttpRequest) -> Any:
     if "DEFAULT_AUTHENTICATION_CLASSES" not in getattr(settings, "REST_FRAMEWORK", {}):
         return None
@@ -50,7 +70,7 @@ def _by_rest_framework(request: HttpRequest) -> Any:
     for kind in api_settings.DEFAULT_AUTHENTICATION_CLASSES:
         try:
             if not issubclass(kind, SessionAuthentication) and (
-                found := kind().authenticate(Request(request))
+                found := kind().authenticate(Request(request, parsers=[_NoBody()]))
             ):
                 return found[0]
         except APIException as error:

@@ -62,4 +62,6 @@ def metrics() -> Answer:
 
     from tagger.metrics import Collector
 
-    return HttpResponse(generate_latest(Collector()), content_type="text/plain; version=0.0.4; charset=utf-8")
+    text = generate_latest(Collector())
+    status = 503 if b"\ntagger_up 0" in text else 200
+    return HttpResponse(text, status=status, content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from django import forms
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
 from tagger.ledger.origins import ORIGINS
 from tagger.models import State
-from tagger.review.filters import STATES
-from tagger.views.api import DECISIONS
+from tagger.views import api
 
 Schema = dict[str, Any]
 
 TEXT = {"type": "string"}
-GIVEN_ID = {"type": ["string", "integer"], "minLength": 1, "description": "A primary key of the site's."}
 NUMBER = {"type": "integer", "minimum": 0, "maximum": 2**63 - 1}
 CONFIDENCE = {"type": ["number", "null"], "minimum": 0, "maximum": 1}
-SOURCE = TEXT | {"description": "The source's name, where the site has several."}
 ERRORS = {
     400: "Not a JSON object, or a field is wrong",
     401: "Not signed in, or the token is not valid",
@@ -58,7 +56,27 @@ def _json(schema: Schema) -> Schema:
     return {"content": {"application/json": {"schema": schema}}}
 
 
-def _path(method: str, name: str, summary: str, given: Schema, answer: Schema, *errors: int) -> Schema:
+def _schema(field: forms.Field) -> Schema:
+    """The views' forms are the one description of the requests."""
+    key = {"type": ["string", "integer"]}
+    if isinstance(field, api.KeysField):
+        schema: Schema = {"type": "array", "items": key}
+    elif isinstance(field, api.KeyField):
+        schema = key | {"minLength": int(field.required)}
+    elif isinstance(field, forms.ChoiceField):
+        schema = _one_of(dict(field.choices))  # type: ignore[arg-type]
+    else:
+        schema = NUMBER if isinstance(field, forms.IntegerField) else TEXT
+    return schema | ({"description": field.help_text} if field.help_text else {})
+
+
+def _path(
+    method: str, name: str, summary: str, form: type[forms.Form], answer: Schema, *errors: int
+) -> Schema:
+    fields = form.base_fields
+    given = _object(
+        *(key for key in fields if not fields[key].required), **{key: _schema(fields[key]) for key in fields}
+    )
     statuses = sorted([400, 401, 403, 429, *errors, *([413, 415] if method == "post" else [])])
     responses = {
         str(s): {"description": ERRORS[s], **_json({"$ref": "#/components/schemas/Error"})} for s in statuses
@@ -80,14 +98,13 @@ PATHS = {
         "post",
         "suggest",
         "The tags that a draft would get, and similar questions",
-        _object(
-            "title", "body", "question", "source", title=TEXT, body=TEXT, question=GIVEN_ID, source=SOURCE
-        ),
+        api.DraftForm,
         _object(
             tags=_list(
-                id=TEXT, name=TEXT, confidence=CONFIDENCE, action=_one_of(["apply", "suggest", "none"])
+                id=TEXT, name=TEXT, confidence=CONFIDENCE, action=_one_of(["apply", "suggest"]), reason=TEXT
             ),
-            similar=_list(id=TEXT, title=TEXT, url=TEXT),
+            similar=_list(id=TEXT, title=TEXT, url=TEXT, score={"type": "number"}),
+            machine=_list(id=TEXT, name=TEXT),
         ),
         503,
     ),
@@ -95,7 +112,7 @@ PATHS = {
         "get",
         "tags",
         "A question's tags with their origin, and whether tagging is pending",
-        _object("source", question=TEXT | {"minLength": 1}, source=SOURCE),
+        api.QuestionForm,
         _object(
             tags=_list(
                 id=TEXT, name=TEXT, origin=_one_of(dict.fromkeys(ORIGINS.values())), confidence=CONFIDENCE
@@ -108,14 +125,7 @@ PATHS = {
         "get",
         "suggestions",
         "A page of what waits for review, or is in another state",
-        _object(
-            *("question", "tag", "state", "after", "source"),
-            question=TEXT,
-            tag=TEXT,
-            state=_one_of(STATES),
-            after=NUMBER,
-            source=SOURCE,
-        ),
+        api.ListForm,
         _object(
             results=_list(
                 question=_object(id=TEXT, title=TEXT),
@@ -133,14 +143,7 @@ PATHS = {
         "post",
         "decide",
         "Accept or reject a tag on a question",
-        _object(
-            *("seen", "source"),
-            question=GIVEN_ID,
-            tag=GIVEN_ID,
-            decision=_one_of(DECISIONS),
-            seen=_one_of(State.values),
-            source=SOURCE,
-        ),
+        api.DecisionForm,
         _object(decision=_or_null(NUMBER)),
         *(404, 409, 422),
     ),
@@ -148,7 +151,7 @@ PATHS = {
         "post",
         "undo",
         "Undo a decision",
-        _object("source", decision=NUMBER, source=SOURCE),
+        api.UndoForm,
         _object(state=_one_of([*State.values, "complete"])),
         *(404, 422),
     ),

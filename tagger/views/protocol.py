@@ -41,7 +41,8 @@ class Invalid(Exception):
 
 
 def error(message: object, status: int, **details: Any) -> JsonResponse:
-    return JsonResponse({"error": str(message), **details}, status=status)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return JsonResponse({"error": str(message), **details}, status=status, headers=headers)
 
 
 def id_field(**options: Any) -> forms.IntegerField:
@@ -108,8 +109,11 @@ def json_view(method: str, view: Callable[[HttpRequest], Answer]) -> Callable[..
 
     @wraps(view)
     def checked(request: HttpRequest) -> Answer:
-        if request.method != method:
-            return JsonResponse({"error": f"Use {method}."}, status=405, headers={"Allow": method})
+        allowed = [method, "HEAD"] if method == "GET" else [method]
+        if request.method not in allowed:
+            return JsonResponse(
+                {"error": f"Use {method}."}, status=405, headers={"Allow": ", ".join(allowed)}
+            )
         return view(request)
 
     return non_atomic(login_not_required(never_cache(csrf_exempt(answers_json(checked)))))

@@ -20,6 +20,7 @@ from tagger.models import Job, ModelVersion, OutboxEntry, Run, SourceState
 from tagger.queue import jobs
 from tagger.review import statistics
 from tagger.sources import Source
+from tagger.training.schedule import has_lost
 
 STALLED_AFTER = timedelta(minutes=2)
 FAILURES_SHOWN = 20
@@ -62,6 +63,8 @@ class Status(Health):
     encoder: str
     #: The configured encoder, while another still serves.
     next_encoder: str
+    #: The configured one, where its model did worse than the live one.
+    worse_encoder: str
     version: ModelVersion | None
     tags: int
     paused_tags: list[str]
@@ -145,7 +148,8 @@ def status_of(source: Source, user: Any = None) -> Status:
     return Status(
         **vars(health_of(source, queue)),
         encoder=serving.model,
-        next_encoder="" if serving == config else config.model,
+        next_encoder="" if serving == config or has_lost(source) else config.model,
+        worse_encoder=config.model if serving != config and has_lost(source) else "",
         version=version,
         tags=len(vocabulary.tags),
         paused_tags=[tag.name for tag in vocabulary.tags if tag.paused],

@@ -1,12 +1,15 @@
 """Users, and the tagger's admin as one of them sees it."""
 
+import re
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import Permission, User
+from django.core import signing
 from django.test import Client
 from django.urls import reverse
 
 import tagger
+from tagger.admin.review import CONFIRMED
 from tagger.ledger.ledger import open_ledger
 from tagger.ledger.rules import AssignmentState
 from tagger.ledger.vocabulary import get_vocabulary
@@ -79,6 +82,15 @@ class Admin:
 
     def decide(self, question, name, state, seen="suggested"):
         return self.call("decide", key=str(question.pk), tag=tag_id(self.host, name), state=state, seen=seen)
+
+    def confirmation(self, kind, **query):
+        found = re.search(
+            r'name="confirmed" value="([^"]*)"', self.text("review_by_tag", confirm=kind, **query)
+        )
+        return found[1] if found else signing.dumps([], salt=CONFIRMED)
+
+    def decide_all(self, kind, **query):
+        return self.submit("decide_all", query=query, kind=kind, confirmed=self.confirmation(kind, **query))
 
     def why(self, question, name):
         return self.get("why", key=question.pk, tag=tag_id(self.host, name))

@@ -306,7 +306,7 @@ def test_markup_in_questions_and_tags_stays_text(page, site, admin):
         check(".tagger")
     page.goto("/ask/")
     page.get_by_label("Question").fill(ESCAPED)
-    check(".tagger-suggestions")
+    check("tagger-suggestions")
     check(".tagger-chip")
     check(".tagger-similar")
 

@@ -76,7 +76,7 @@ def test_shadow_mode_shows_suggestions_and_refuses_decisions(site, admin, config
     assert 'data-act="accept"' not in admin.cards()
     assert admin.decide(question, "Volcano", "accepted").status_code == 422
     assert admin.call("complete", key=str(question.pk)).status_code == 422
-    assert "shadow mode" in admin.submit("decide_all", kind="accept").text
+    assert "shadow mode" in admin.decide_all("accept").text
     assert site.states(question) == {"Volcano": "suggested"}
 
 
@@ -111,7 +111,7 @@ def test_a_bulk_decision_covers_the_filter_and_can_be_undone(site, admin):
     questions = [
         ask(site, f"Number {n}", {"Volcano": "suggested", "Football": "suggested"}) for n in range(3)
     ]
-    report = admin.submit("decide_all", query={"tag": "Volcano"}, kind="accept")
+    report = admin.decide_all("accept", tag="Volcano")
     assert "Finished" in report.text
     assert all(site.states(q) == {"Volcano": "accepted", "Football": "suggested"} for q in questions)
     assert set(Decision.objects.values_list("decided_by", flat=True)) == {admin.user.username}
@@ -183,7 +183,8 @@ def test_two_moderators_get_different_questions(site, admin, monkeypatch):
     first, second = titles(admin), titles(Admin(site))
     assert len({*first, *second}) == 6
     assert sorted(titles(admin)) == sorted(first)
-    assert titles(Admin(site)) == first[::-1]
+    assert Admin(site).call("cards").json()["elsewhere"]
+    assert not titles(Admin(site))
 
 
 def test_acceptance_counts_the_last_word_once(site, admin):
@@ -201,7 +202,7 @@ def test_history_filters_and_offers_only_what_can_be_undone(site, admin):
     replaced = tagger.accept(alpha, "Volcano", "first")
     last = tagger.reject(alpha, "Volcano", "second")
     tagger.accept(beta, "Volcano", "first")
-    admin.submit("decide_all", query={"tag": "Football"}, kind="accept")
+    admin.decide_all("accept", tag="Football")
 
     def rows(**query):
         return [row.get("run") or row["text"] for row in admin.get("history", **query).context["rows"]]

@@ -112,7 +112,7 @@ def test_a_hidden_question_cannot_be_read_or_changed(forum, secret):
         admin.get("run", theirs.pk),
     ]
     assert {response.status_code for response in missing} == {404}
-    admin.submit("decide_all", kind="reject")
+    admin.decide_all("reject")
     admin.submit("runs", real="1")
     assert [run.total for run in Run.objects.filter(started_by="moderator")] == [0, 0]
     assert forum.states(secret) == before

@@ -219,7 +219,7 @@ def test_reversed_ranges_are_refused(site, admin):
 @pytest.mark.parametrize(("kind", "label"), [("accept", "Accepted"), ("reject", "Rejected")])
 def test_a_bulk_decision_reports_its_verdicts(site, admin, kind, label):
     ask(site, "Lava", {"Volcano": "suggested"})
-    response = admin.submit("decide_all", kind=kind)
+    response = admin.decide_all(kind)
     assert response.context["totals"] == [(label, 1)]
     assert "Lava" in response.text
     assert "Other changes" not in response.text

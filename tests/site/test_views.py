@@ -3,10 +3,11 @@ from datetime import date
 from unittest.mock import patch
 
 import pytest
+from django.core.management import call_command
 from django.db import connection, transaction
 
 import tagger
-from questions.models import Forecast, Question
+from questions.models import Forecast, Question, Tag
 from tests.admin.moderators import make_user
 
 pytestmark = pytest.mark.django_db
@@ -42,7 +43,7 @@ def test_tags_can_be_searched(client, tags):
 def test_a_form_that_is_sent_twice_asks_once(client, author):
     client.force_login(author)
     first, again, other = (
-        client.post("/ask/", {"title": "A", "csrfmiddlewaretoken": page}) for page in "112"
+        client.post("/ask/", {"title": title, "csrfmiddlewaretoken": "1"}) for title in "AAB"
     )
     assert first.url == again.url != other.url
     assert Question.objects.count() == 2
@@ -57,7 +58,9 @@ def test_a_draft_outlives_a_stale_csrf_token_from_this_site_only(client, author)
     client.force_login(author)
     client.handler.enforce_csrf_checks = True
     assert client.post("/ask/", {"title": "Mine"}, headers={"Origin": "http://other"}).status_code == 403
-    response = client.post("/ask/", {"title": "Mine"}, headers={"Origin": "http://testserver"}, follow=True)
+    response = client.post(
+        "/ask/", {"title": "Mine", "writer": author.pk}, headers={"Origin": "http://testserver"}, follow=True
+    )
     assert 'value="Mine"' in response.text
     assert not Question.objects.exists()
 
@@ -180,3 +183,51 @@ def in_a_savepoint(execute, statement, *arguments):
     """As without the test's transaction, a failed query must leave the next ones working."""
     with nullcontext() if "SAVEPOINT" in statement else transaction.atomic():
         return execute(statement, *arguments)
+
+
+@pytest.mark.parametrize("words", ["the US", "football or music", "tariffs", "“new tariffs”", "steel—wool"])
+def test_search_reads_as_people_type(client, db, words):
+    question = Question.objects.create(title="Will the US set “new tariffs”—on steel–wool?")
+    question.tags.create(name="Music")
+    assert "Will the US" in client.get("/", {"q": words}).text
+
+
+def test_the_same_question_is_not_asked_twice(client, author):
+    client.force_login(author)
+    for token in ("one", "two"):
+        client.post("/ask/", {"title": "Will it happen?", "csrfmiddlewaretoken": token})
+    assert Question.objects.count() == 1
+
+
+@pytest.mark.parametrize(("path", "field"), [("/ask/", "title"), ("/questions/{}/forecast/", "percent")])
+def test_a_draft_is_kept_for_its_writer_alone_until_it_is_saved(
+    client, author, django_user_model, path, field
+):
+    path, sent = path.format(Question.objects.create(title="One").pk), {field: "73", "writer": author.pk}
+    assert "not saved yet" in client.post(path, sent, follow=True).text
+    client.force_login(author)
+    assert all('value="73"' in client.get(f"{path}?draft=1").text for _reload in range(2))
+    client.post(path, sent)
+    assert "draft" not in client.session
+    client.logout()
+    client.post(path, sent)
+    client.force_login(django_user_model.objects.create_user("next"))
+    assert 'value="73"' not in client.get(f"{path}?draft=1", follow=True).text
+
+
+def test_a_second_tab_is_told_before_it_overwrites_an_edit(client, author):
+    client.force_login(author)
+    path = f"/questions/{Question.objects.create(title='One', author=author).pk}/edit/"
+    version = client.get(path).context["form"]["version"].value()
+    client.post(path, {"title": "Two", "version": version})
+    told = client.post(path, {"title": "Three", "version": version})
+    assert ("is now “Two”" in told.text, Question.objects.get().title) == (True, "Two")
+    client.post(path, {"title": "Three", "version": told.context["form"]["version"].value()})
+    assert Question.objects.get().title == "Three"
+
+
+def test_the_demo_leaves_a_site_with_its_own_questions_alone(db, monkeypatch, tmp_path):
+    monkeypatch.setattr("questions.management.commands.demo.data_dir", lambda: tmp_path)
+    Question.objects.create(title="Mine")
+    call_command("demo", load_only=True)
+    assert (Question.objects.count(), Tag.objects.count()) == (1, 0)

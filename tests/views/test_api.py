@@ -31,7 +31,7 @@ def test_a_draft_gets_tags_and_similar_questions(site):
     best = answer["tags"][0]
     assert (best["id"], best["name"], best["action"]) == (str(site.tag("Volcano").pk), "Volcano", "apply")
     assert answer["similar"] == [
-        {"id": str(earlier.pk), "title": "Volcano", "url": earlier.get_absolute_url()}
+        {"id": str(earlier.pk), "title": "Volcano", "url": earlier.get_absolute_url(), "score": 1}
     ]
 
 
@@ -52,7 +52,7 @@ def test_similar_questions_are_public_ones(forum):
 
 def test_authors_get_nothing_in_shadow_mode(site, configure):
     configure(MODE="shadow")
-    assert Api(site).post("suggest", title="Volcano").json() == {"tags": [], "similar": []}
+    assert Api(site).post("suggest", title="Volcano").json() == {"tags": [], "similar": [], "machine": []}
 
 
 def test_a_missing_encoder_is_a_503_that_names_no_path(site, monkeypatch):

@@ -1,20 +1,27 @@
 """A site whose front end talks to it with tokens."""
 
+from datetime import timedelta
+
 import pytest
 import schemathesis
 from django.contrib.auth.models import User
 from django.core.wsgi import get_wsgi_application
 from django.test import Client
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis.strategies import sampled_from, sets
+from oauth2_provider.models import AccessToken as OAuthToken
 from rest_framework import serializers
 from rest_framework_simplejwt.tokens import AccessToken
+from taggit.serializers import TaggitSerializer, TagListSerializerField
 
 import tagger
+from tagger.serializers import TagDecisionsMixin
 from tests.admin.moderators import ask, make_user
+from tests.hosts.drivers import HOSTS, stocked
 from tests.hosts.forum.api import PostSerializer
-from tests.hosts.forum.models import Post
+from tests.hosts.forum.models import Note, Post, Project
 
 JSON = "application/json"
 
@@ -154,3 +161,71 @@ def test_a_serializer_may_drop_its_tag_field(forum):
     serializer.fields.pop("categories")
     serializer.is_valid(raise_exception=True)
     assert (serializer.save().title, serializer.data.keys()) == ("Two", {"id", "title"})
+
+
+def test_a_front_end_confirms_and_declines_without_sending_the_tags(forum, front_end):
+    post = ask(forum, "One", {"Volcano": "applied", "Bitcoin": "applied", "Vaccine": "applied"})
+    said = {
+        "categories_confirmed": [forum.tag("Volcano").pk],
+        "categories_declined": [forum.tag("Bitcoin").pk],
+    }
+    assert front_end.patch(f"/api/posts/{post.pk}/", said, JSON).status_code == 200
+    assert forum.states(post) == {"Volcano": "accepted", "Bitcoin": "rejected", "Vaccine": "applied"}
+
+
+def test_a_new_posts_tags_are_set_even_if_the_page_showed_them(forum):
+    post = forum.ask("Bitcoin")
+    tagger.set_tags(post, ["Volcano"], shown=["Volcano"], declined=["Bitcoin"], source=forum.ref)
+    tagger.drain()
+    assert forum.states(post) == {"Volcano": "given", "Bitcoin": "rejected"}
+
+
+def test_a_nested_serializer_picks_tags_by_id_or_name(forum):
+    class Category(serializers.ModelSerializer):
+        class Meta:
+            model = Project
+            fields = ["id", "name"]
+
+    class Nested(PostSerializer):
+        categories = Category(source="projects", many=True)
+
+    rows = [{"id": forum.tag("Volcano").pk, "name": "Old name"}, {"name": "bitcoin"}]
+    (serializer := Nested(data={"title": "One", "categories": rows})).is_valid(raise_exception=True)
+    assert forum.names(serializer.save()) == {"Volcano", "Bitcoin"}
+    unknown = Nested(data={"title": "One", "categories": [{"name": "Nothing"}]})
+    assert (unknown.is_valid(), unknown.errors) == (False, {"categories": ["There is no tag “Nothing”."]})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_taggits_serializer_may_come_first_or_last(db, order):
+    host = stocked(HOSTS["taggit"])
+    body = {
+        "tags": TagListSerializerField(),
+        "Meta": type("Meta", (), {"model": Note, "fields": ["title", "tags"]}),
+    }
+    kind = type("NoteSerializer", (TaggitSerializer, TagDecisionsMixin)[::order], body)
+    note = ask(host, "One", {"Volcano": "applied"})
+    read = kind(host.fetch(note)).data
+    tagger.accept(note, "Bitcoin", "moderator")
+    (serializer := kind(host.fetch(note), read | {"tags": ["Vaccine"]})).is_valid(raise_exception=True)
+    serializer.save()
+    assert host.states(note) == {"Volcano": "rejected", "Bitcoin": "accepted", "Vaccine": "accepted"}
+
+
+def test_oauth_among_the_classes_refuses_no_one_else(forum, front_end, settings):
+    classes = settings.REST_FRAMEWORK["DEFAULT_AUTHENTICATION_CLASSES"]
+    oauth = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
+    settings.REST_FRAMEWORK = {"DEFAULT_AUTHENTICATION_CLASSES": [oauth, *classes]}
+    user, browser = User.objects.get(), Client()
+    browser.force_login(user)
+    OAuthToken.objects.create(user=user, token="secret", expires=timezone.now() + timedelta(hours=1))
+    for client in (front_end, browser, Client(headers={"Authorization": "Bearer secret"})):
+        answer = client.post("/tagger/suggest/", {"source": "categories", "title": "Volcano"}, JSON)
+        assert answer.json()["tags"][0]["name"] == "Volcano"
+
+
+def test_a_function_that_raises_refuses_the_caller_and_head_is_get(forum, configure):
+    assert Client().head("/tagger/health/").status_code == 401
+    configure(API_AUTHENTICATE="builtins.int")
+    refused = Client().post("/tagger/suggest/", {}, JSON)
+    assert (refused.status_code, refused["WWW-Authenticate"]) == (401, "Bearer")

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.template import RequestContext, Template
 from django.urls import path
 from playwright.sync_api import expect
+from rest_framework_simplejwt.tokens import AccessToken
 
 import tagger
 from config.urls import urlpatterns
@@ -144,3 +145,75 @@ def test_a_tag_is_picked_in_any_kind_of_field(page, control, value):
     page.add_script_tag(url="/static/tagger/tag-field.js")
     page.evaluate("new TaggerTagField(document.forms[0], 'tags').set({id: '7', name: 'Big cats'}, true)")
     assert page.evaluate("new FormData(document.forms[0]).get('tags')") == value
+
+
+def adds(page):
+    return page.locator(".tagger-applied .tagger-chip > :first-child")
+
+
+@pytest.mark.browser
+def test_the_edit_form_promises_only_what_saving_does(page, site):
+    author = make_user("author", staff=False)
+    question = site.ask("Volcano Bitcoin", author=author)
+    site.add(question, "Bitcoin")
+    tagger.drain()
+    Admin(site, author).open(page, f"/questions/{question.pk}/edit/")
+    page.get_by_role("checkbox", name="Bitcoin").uncheck()
+    page.get_by_label("Question", exact=True).fill("Vaccine Bitcoin")
+    expect(adds(page)).to_have_text(["Vaccine"])
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url(f"**/questions/{question.pk}/")
+    tagger.drain()
+    assert site.names(question) == {"Vaccine"}
+
+
+@pytest.mark.browser
+def test_a_decline_survives_back_and_ends_with_its_text_and_a_failure_clears_the_chips(page, site):
+    Admin(site, make_user("author", staff=False)).open(page, "/ask/")
+    title = page.get_by_label("Question", exact=True)
+    title.fill("Volcano")
+    chip(page, "Decline: Volcano").click()
+    page.get_by_role("link", name="Tags", exact=True).click()
+    page.wait_for_url("**/tags/")
+    page.go_back()
+    expect(chip(page, "Decline: Volcano")).to_have_attribute("aria-pressed", "true")
+    title.fill("Vaccine")
+    expect(adds(page)).to_have_text(["Vaccine"])
+    page.route("**/suggest/", lambda route: route.fulfill(status=503))
+    title.fill("Vaccine trial")
+    expect(adds(page)).to_have_count(0)
+    page.get_by_role("button", name="Ask", exact=True).click()
+    page.wait_for_url("**/questions/*/")
+    tagger.drain()
+    assert site.states(Question.objects.get()) == {"Vaccine": "applied"}
+
+
+@pytest.mark.browser
+def test_a_page_without_a_form_drives_the_element_with_a_token(page, forum):
+    ask(forum, "Volcano Football")
+    for number in range(4):
+        ask(forum, f"Bitcoin {number}")
+    page.goto("/")
+    page.set_content(
+        '<tagger-suggestions data-url="/tagger/suggest/" data-source="categories"></tagger-suggestions>'
+    )
+    headers = {"Authorization": f"Bearer {AccessToken.for_user(make_user('ada', staff=False))}"}
+    page.evaluate(
+        """(headers) => {
+            const box = document.querySelector("tagger-suggestions");
+            Object.assign(box, { headers, text: { title: "Volcano Football" } });
+            box.addEventListener("tagger-change", ({ detail }) => (window.said = detail));
+        }""",
+        headers,
+    )
+    page.add_script_tag(url="/static/tagger/suggestions.js")
+    expect(page.locator(".tagger-similar li")).to_have_text(["May be the same question: Volcano Football"])
+    chip(page, "Volcano").click()
+    chip(page, "Decline: Football").click()
+    said = page.evaluate("said")
+    new = {"title": "Volcano Football", "categories": said["value"], "categories_declined": said["declined"]}
+    post = forum.source.model.objects.get(
+        pk=page.request.post("/api/posts/", data=new, headers=headers).json()["id"]
+    )
+    tagger.drain()
+    assert forum.states(post) == {"Volcano": "given", "Football": "rejected"}

@@ -19,7 +19,7 @@ from tagger.ledger.decisions import Refused
 from tagger.models import MapPoint, Run, TagProfile, Topic
 from tagger.models.tags import MAX_KEYWORD_LENGTH
 from tagger.queue import jobs
-from tagger.topics import map_data, results, topic_queries
+from tagger.topics import map_data, results, topic_actions, topic_queries
 
 QUESTIONS_LISTED, DESCRIBING_KEYWORDS, NAMES_PER_PAGE = 100, 8, 24
 TABS: dict[str, str] = {Topic.Kind.CLUSTER: "topics", Topic.Kind.NAME: "names"}
@@ -40,6 +40,7 @@ class TopicCard(NamedTuple):
 
 @route(TagProfile, "topics/", "view_tagprofile", tab=_("Topics"), order=60)
 def topics(page: Page) -> HttpResponse:
+    topic_actions.reopen_orphans(page.source)
     viewer = page.viewer
     current = topic_queries.show(viewer, topic_queries.current_topics(viewer))
     matches = topic_queries.compare(viewer, current)
@@ -56,6 +57,7 @@ def topics(page: Page) -> HttpResponse:
 
 @route(TagProfile, "names/", "view_tagprofile", tab=_("New names"), order=65)
 def names(page: Page) -> HttpResponse:
+    topic_actions.reopen_orphans(page.source)
     current = topic_queries.show(page.viewer, topic_queries.current_topics(page.viewer, Topic.Kind.NAME))
     return page.render(
         "discovery/names.html",
@@ -129,8 +131,6 @@ def topic_map_points(page: Page) -> JsonResponse:
 
 def _settle(page: Page, topic_id: int) -> Run | None:
     """Returns the run that gives the topic's questions their tag."""
-    from tagger.topics import topic_actions
-
     form, shown = SettleForm(page.request.POST), _find(page, topic_id)
     if shown is None:
         raise Refused(gettext("A newer search has replaced that topic."))

@@ -44,6 +44,7 @@ class Command(SourceCommand):
     def _show(self, status: Status) -> None:
         source, version = status.source, status.version
         switching = f" (changing to {status.next_encoder})" if status.next_encoder else ""
+        switching += f" ({status.worse_encoder} did worse, so it is not in use)" * bool(status.worse_encoder)
         model = "none yet"
         if version:
             model = f"{version}, {version.created_at:%Y-%m-%d %H:%M}, {version.labelled} labelled questions"

@@ -95,9 +95,12 @@ def _share(table: Table, token_ids: Sequence[int]) -> float:
 @cache
 def _identifier() -> Any:
     """Unpacked in memory. The library's own loader needs a temporary file, and so a writable disk."""
-    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
+    from py3langid import langid
+    from py3langid.langid import LanguageIdentifier
 
-    with np.load(io.BytesIO(lzma.decompress((MODEL_DIR / MODEL_FILE).read_bytes()))) as model:
+    if not hasattr(langid, "MODEL_DIR"):  # the releases that run on NumPy 1 need no file
+        return LanguageIdentifier.from_pickled_model(langid.MODEL_FILE, norm_probs=True)
+    with np.load(io.BytesIO(lzma.decompress((langid.MODEL_DIR / langid.MODEL_FILE).read_bytes()))) as model:
         classes, output = model["classes"].tolist(), model["out_feat"].tolist()
         moves, rows = memoryview(model["nextmove"]), memoryview(model["nextmove_row"])
         return LanguageIdentifier(model["ptc"], model["pc"], classes, moves, output, True, tk_row=rows)

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tagger.ml import extras
-from tagger.ml.encoders.base import Encoder, EncoderError, EncoderSpec, NotCompiled
+from tagger.ml.encoders.base import ENGLISH_MODEL, Encoder, EncoderError, EncoderSpec, NotCompiled
 from tagger.ml.encoders.hub import hub_environment
 from tagger.ml.encoders.manifest import FORMAT, LEGIBILITY, MANIFEST, Manifest, checksums, model_files
 
@@ -71,6 +71,15 @@ def is_compiled(model: str, cache: Path | None) -> bool:
     except EncoderError:
         return False
     return manifest is not None and manifest.precision != "torch"
+
+
+def is_english_only(model: str, cache: Path | None) -> bool:
+    """As far as is known without a download."""
+    try:
+        manifest = _find(model, None, cache)[2]
+    except EncoderError:
+        return False
+    return manifest.english_only if manifest else model == ENGLISH_MODEL
 
 
 def compile_into(folder: Path, model: str) -> Manifest:

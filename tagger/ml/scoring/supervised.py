@@ -118,7 +118,7 @@ def learn(
     def record(judged: Array, among: Sparse = None) -> TagRecord:
         parts = (each if among is None else each.multiply(among) for each in (right, expected))
         return TagRecord(
-            *(np.append(c, 0).astype(np.float32) for c in (judged, *(p.T @ weights for p in parts)))
+            *(np.pad(c, (0, 1)).astype(np.float32) for c in (judged, *(p.T @ weights for p in parts)))
         )
 
     activity = (right + (labels.marks == NEGATIVE) + expected).T @ weights
@@ -140,8 +140,8 @@ def learn(
         example_tags,
         record(labels.count_known(weights)),
         record(named.T @ weights, named),
-        np.append((right + (expected > SETTINGS.likely[1])).getnnz(axis=0), 0).astype(np.float32),
-        np.append(kept / (kept + rejected), 1).astype(np.float32),
+        np.pad((right + (expected > SETTINGS.likely[1])).getnnz(axis=0), (0, 1)).astype(np.float32),
+        np.pad(kept / (kept + rejected), (0, 1), constant_values=1).astype(np.float32),
         count,
         float(filled.sum() / count),
         float(np.log((expected.multiply(right).sum() + 2) / (expected.power(2).sum() + 2))),

@@ -5,13 +5,29 @@
   const DOUBLE_CLICK_MILLISECONDS = 1000;
   const TYPING_PAUSE_MILLISECONDS = 500;
 
+  // Changes only what differs, so that a button keeps its focus and a click that has begun on it.
+  function patch(parent, fresh) {
+    const [olds, news] = [[...parent.childNodes], [...fresh.childNodes]];
+    news.forEach((node, place) => {
+      const old = olds[place];
+      if (!old) return parent.append(node);
+      // A button that does something else is another button, or a click meant for Cancel could undo.
+      const isAlike = old.nodeName === node.nodeName && old.getAttribute?.("formaction") === node.getAttribute?.("formaction");
+      if (!isAlike || !old.attributes) return old.isEqualNode(node) || old.replaceWith(node);
+      for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+      patch(old, node);
+    });
+    olds.slice(news.length).forEach((old) => old.remove());
+  }
+
   // data-tagger-load="url" fills an element. It asks again while the answer holds [data-tagger-again].
   async function load(element) {
     const response = await fetch(element.dataset.taggerLoad).catch(() => null);
     if (response?.redirected) return location.reload(); // signed out
     if (response?.ok) {
       const html = await response.text();
-      if (html !== element.shown) element.innerHTML = element.shown = html;
+      patch(element, Object.assign(document.createElement("template"), { innerHTML: html }).content);
     }
     if (element.querySelector("[data-tagger-again]")) setTimeout(load, POLL_MILLISECONDS, element);
   }

@@ -14,7 +14,8 @@ window.TaggerConnection = class {
   }
 
   post(url, data) {
-    return this.#persist(() => this.postOnce(url, data));
+    let tries = 0;
+    return this.#persist(() => this.postOnce(url, { ...data, again: tries++ > 0 }));
   }
 
   // Answers `{outage}` where the request may not have arrived.

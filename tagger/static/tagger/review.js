@@ -75,13 +75,14 @@
       if (this.refilling || this.exhausted) return;
       this.refilling = true;
       const skip = [...this.cards.children].slice(-MOST_SKIPPED).map((card) => card.dataset.key);
-      const { html, error } = await this.server.post(this.root.dataset.cardsUrl, { skip });
+      const { html, elsewhere, error } = await this.server.post(this.root.dataset.cardsUrl, { skip });
       this.refilling = false;
       if (error) return this.alert(error);
       const fresh = [...parse(html).children];
       for (const card of fresh) card.hidden = true;
       this.cards.append(...fresh);
       this.exhausted = !fresh.length;
+      this.root.querySelector("[data-elsewhere]")?.toggleAttribute("hidden", !elsewhere);
       if (!this.card) this.show(fresh[0]);
     }
 
@@ -151,10 +152,25 @@
     update(row, html) {
       const fresh = parse(html).firstElementChild;
       row.replaceChildren(...fresh.childNodes);
-      row.dataset.state = fresh.dataset.state;
+      Object.assign(row.dataset, { state: fresh.dataset.state, latest: fresh.dataset.latest });
       this.reasons.delete(row);
       if (row === this.row) this.explain();
       if (this.mode === "panel") this.tellForm(row);
+    }
+
+    // The server sends these along, since they come and go with the decided tags.
+    updateAncestors(step, fresh) {
+      if (this.mode === "list") return;
+      for (const [tag, html] of Object.entries(fresh)) {
+        const row = rowsOf(step.card).find(({ dataset }) => dataset.tag === tag);
+        const added = parse(html).firstElementChild;
+        if (row && !step.rows.includes(row) && !["accepted", "rejected"].includes(row.dataset.state)) {
+          if (row.dataset.state !== added.dataset.state) this.update(row, html);
+        } else if (!row && added.dataset.state !== "none") {
+          step.card.querySelector(".tagger-rows").append(added);
+          if (this.mode === "panel") this.tellForm(added);
+        }
+      }
     }
 
     tellForm(row) {
@@ -234,7 +250,7 @@
       if (DECIDING.includes(action) && "readonly" in this.root.dataset) return;
       if (action === "complete" && this.mode === "list") return; // a list hides the question's other tags
       // The dialog opens at once, or the name that is typed into it would be taken for keys.
-      if (action === "pick") return (this.card || this.waitingKeys) && this.pick();
+      if (action === "pick") return this.pick();
       this.whenFree(() => {
         if (this.card || action === "undo" || action === "back") this[action]();
         else this.refill();
@@ -256,7 +272,8 @@
     }
 
     decide(row, state) {
-      this.send("decide/", { ...pairOf(row), state, seen: row.dataset.state }, [row], () => state, row);
+      const { state: seen, latest } = row.dataset;
+      this.send("decide/", { ...pairOf(row), state, seen, latest }, [row], () => state, row);
     }
 
     complete() {
@@ -286,6 +303,7 @@
           else row.dataset.state = before[row.dataset.tag];
           if (error && row.dataset.state === before[row.dataset.tag]) row.toggleAttribute("data-open", step.open.includes(row));
         }
+        this.updateAncestors(step, fresh);
         if (error) this.alert(error, rows.find((row) => row.dataset.state !== before[row.dataset.tag]) ?? rows[0]);
         else for (const row of step.open) this.tally(row, 1);
         step.hasFailed = Boolean(error);
@@ -304,6 +322,7 @@
         this.history.pop();
         if (error) return void this.alert(error, step.rows[0]);
         for (const row of step.rows) if (rows?.[row.dataset.tag]) this.update(row, rows[row.dataset.tag]);
+        this.updateAncestors(step, rows ?? {});
         for (const row of step.hasFailed ? [] : step.open) {
           row.toggleAttribute("data-open", true);
           this.tally(row, -1);
@@ -339,6 +358,7 @@
 
     pick() {
       this.root.focus({ preventScroll: true }); // where the dialog returns the focus
+      this.whenFree(() => this.card || this.back()); // past the last question, the tag is for that one
       this.picker.open();
     }
 

@@ -2,8 +2,28 @@
 "use strict";
 window.TaggerTagField = class {
   constructor(form, name) {
-    this.controls = [...(form?.elements ?? [])].filter((control) => control.name === name);
-    this.first = this.controls[0];
+    Object.assign(this, { form, name });
+  }
+
+  // Looked up each time, since the admin's scripts replace a field after the page has loaded.
+  get controls() {
+    return [...(this.form?.querySelectorAll(`[name="${CSS.escape(this.name)}"]`) ?? [])];
+  }
+
+  get first() {
+    return this.form?.querySelector(`[name="${CSS.escape(this.name)}"]`);
+  }
+
+  get holdsNames() {
+    return !this.isUsable || (this.first.type !== "checkbox" && !this.first.options);
+  }
+
+  // The ids of the tags that are set. In a text of names, only those among the `known` tags.
+  ids(known) {
+    if (!this.isUsable) return [];
+    if (this.holdsNames) return [...new Set(known.filter((tag) => this.has(tag)).map(({ id }) => id))];
+    const ticked = this.first.options ? [...this.first.selectedOptions] : this.controls.filter((box) => box.checked);
+    return ticked.map(({ value }) => value);
   }
 
   // The admin's two-box selector keeps its choices in a cache of its own.

@@ -15,8 +15,10 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
+from django.db import transaction
 
 from config.datadir import CHECKOUT, data_dir, stored_secret
+from questions.models import Question, Tag
 
 DEMO = Path(__file__).resolve().parents[2] / "demo"
 MANAGE = [sys.executable, str(CHECKOUT / "manage.py")]
@@ -59,15 +61,19 @@ def _prepare() -> str:
     """Bring the database up to date, and say how to sign in."""
     call_command("migrate", verbosity=0)
     loaded = data_dir() / "demo-loaded"
-    if not loaded.exists():
-        call_command("import_tags", DEMO / "tags.csv")
-        call_command("import_questions", DEMO / "questions.csv")
+    unfinished = data_dir() / "demo-loading"
+    if not (loaded.exists() or Question.objects.exists() or Tag.objects.exists()):  # never into a site's own
+        unfinished.touch()
+        with transaction.atomic():
+            call_command("import_tags", DEMO / "tags.csv")
+            call_command("import_questions", DEMO / "questions.csv")
+    if unfinished.exists():
         print("Tagging the demo. The first run downloads and compiles the model ...", file=sys.stderr)
         # Processes of their own, so that the model's memory is given back.
         for step in (["tagger_train"], ["tagger_retag", "--inline"]):
             if subprocess.run([*MANAGE, *step], stdout=subprocess.DEVNULL).returncode:
                 raise CommandError(f"{step[0]} failed.")
-        loaded.touch()
+        unfinished.rename(loaded)
     password = stored_secret("admin-password", 12)
     admin = User.objects.filter(username="admin").first() or User.objects.create_superuser(
         "admin", password=password

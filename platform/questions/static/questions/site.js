@@ -16,7 +16,7 @@ async function followTags(container) {
 
 function mirror(slider) {
   const number = document.getElementById(slider.dataset.mirrors);
-  slider.value = number.value ||= 50;
+  slider.value = number.value || 50;
   slider.addEventListener("input", () => (number.value = slider.value));
   number.addEventListener("input", () => (slider.value = number.value));
 }
