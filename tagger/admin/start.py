@@ -107,6 +107,8 @@ def _memory(page: Page) -> str:
 def _waiting(page: Page) -> list[str]:
     keys = page.request.session.get(_memory(page), {}).get("keys", [])
     open_ = set(
-        page.viewer.records().filter(key__in=keys, complete_through=None).values_list("key", flat=True)
+        page.viewer.records()
+        .filter(key__in=keys, newest_tag_when_completed=None)
+        .values_list("key", flat=True)
     )
     return [key for key in keys if key in open_]

@@ -120,7 +120,7 @@ def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any
         is_settled = all(
             VERDICTS.get(question.assignment(tag).state) == state for _key, tag, state in choices
         )
-        is_current = question.confirmed and question.complete_through == ledger.vocabulary.newest_id
+        is_current = question.confirmed and question.newest_tag_when_completed == ledger.vocabulary.newest_id
         if is_settled and is_current and any(each.decided_by == person.name for each in earlier):
             return None
         whole = Decision.objects.using(source.db).create(
@@ -129,14 +129,14 @@ def complete(source: Source, key: str, seen: Mapping[int, str] | None, user: Any
             via=Decision.Via.REVIEW,
             previous_state=Decision.COMPLETE if earlier else NONE,
             previous={
-                "complete_through": question.complete_through,
+                "newest_tag_when_completed": question.newest_tag_when_completed,
                 "left_to_tagger": question.left_to_tagger,
                 "confirmed": question.confirmed,
             },
             decided_by=person.name,
             decided_at=ledger.now,
         )
-        question.complete_through, question.left_to_tagger = ledger.vocabulary.newest_id, False
+        question.newest_tag_when_completed, question.left_to_tagger = ledger.vocabulary.newest_id, False
         question.confirmed = True
         record(ledger, choices, person, Decision.Via.REVIEW, part_of_id=whole.pk)
         _close_findings(ledger, key, seen, whole)

@@ -176,5 +176,5 @@ def _give(ledger: Ledger, question: QuestionState, tags: list[int], by: Person) 
         is_unnamed = assignment.state == ACCEPTED and not assignment.decided_by
         if is_unnamed or not (assignment.state in VERDICTS or assignment.withdrawn):
             question.put(tag, rules.decided(assignment, GIVEN, by, ledger.now))
-            question.complete_through = ledger.vocabulary.newest_id
+            question.newest_tag_when_completed = ledger.vocabulary.newest_id
             question.left_to_tagger = ledger.is_applying

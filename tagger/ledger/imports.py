@@ -63,7 +63,7 @@ def _enter(
     for tag in people:
         if question.assignment(tag).state not in VERDICTS:
             question.put(tag, rules.decided(question.assignment(tag), GIVEN, Person(), ledger.now))
-            question.complete_through, question.left_to_tagger = (
+            question.newest_tag_when_completed, question.left_to_tagger = (
                 ledger.vocabulary.newest_id,
                 bool(machine),
             )

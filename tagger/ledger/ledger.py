@@ -27,7 +27,7 @@ _RECORD_COLUMNS = {
     "scored_digest": "bigint",
     "archived": "bool",
     "seen": "bool",
-    "complete_through": "int",
+    "newest_tag_when_completed": "int",
     "left_to_tagger": "bool",
     "problem": "text",
     "priority": "float8",

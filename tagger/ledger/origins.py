@@ -81,5 +81,5 @@ def _copy(old: QuestionState, ledger: Ledger, new: QuestionState) -> None:
             new.put(tag, rules.decided(own, assignment.state, person, ledger.now))
         elif assignment.state == APPLIED and own.state != APPLIED and not own.state_before_unlink:
             new.put(tag, assignment._replace(spot_check=False))
-    if new.complete_through is None and not is_shadow:
-        new.complete_through, new.left_to_tagger = old.complete_through, old.left_to_tagger
+    if new.newest_tag_when_completed is None and not is_shadow:
+        new.newest_tag_when_completed, new.left_to_tagger = old.newest_tag_when_completed, old.left_to_tagger

@@ -111,7 +111,7 @@ class QuestionState:
     scored_digest: int | None = None
     archived: bool = False
     seen: bool = False
-    complete_through: int | None = None
+    newest_tag_when_completed: int | None = None
     left_to_tagger: bool = False
     problem: str = ""
     priority: float = 0
@@ -164,7 +164,7 @@ def reconcile(
     if not question.seen:
         question.seen = True
         if links:
-            question.complete_through, question.left_to_tagger = (
+            question.newest_tag_when_completed, question.left_to_tagger = (
                 newest_tag,
                 applying and not question.archived,
             )

@@ -13,7 +13,7 @@ def keep_merged_names(apps: Any, schema_editor: Any) -> None:
             tag = into.get(tag, tag)
         target = profiles.get(pk=tag)
         target.aliases = list(dict.fromkeys([*target.aliases, name[:100]]))[:200]
-        target.save(update_fields=["aliases"])
+        target.save(using=profiles.db, update_fields=["aliases"])
 
 
 class Migration(migrations.Migration):

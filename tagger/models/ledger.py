@@ -42,7 +42,7 @@ class QuestionRecord(models.Model):
     #: Its links have been read once. Those found that first time are a complete set.
     seen = models.BooleanField(db_default=False)
     #: With a complete set of people's tags: the newest tag that existed then.
-    complete_through = models.IntegerField(null=True)
+    newest_tag_when_completed = models.IntegerField(null=True)
     #: Its author chose that set while the tagger was applying tags, so the set excludes none of those.
     left_to_tagger = models.BooleanField(db_default=False)
     #: A moderator has vouched for that whole set, and no one else has changed its tags since.

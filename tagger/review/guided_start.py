@@ -36,7 +36,9 @@ class Forecast(NamedTuple):
 def begin(viewer: Viewer) -> list[str]:
     """Pick the questions and tag them as a save would. None where no vector is stored yet."""
     predictor = get_predictor(viewer.source, allow_compile=False)
-    complete = set(viewer.records().exclude(complete_through=None).values_list("key", flat=True)[:SAMPLE])
+    complete = set(
+        viewer.records().exclude(newest_tag_when_completed=None).values_list("key", flat=True)[:SAMPLE]
+    )
     sample = {key: embedding for key, embedding in _sample(viewer, predictor).items() if key not in complete}
     # Typical questions give each tag checks in proportion to how much it would be applied.
     picks = scoring.pick_varied(as_questions(list(sample.values())).vectors, np.ones(len(sample)), QUESTIONS)

@@ -68,7 +68,9 @@ def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, bool, float,
             settled.filter(digest__in=[t.digest for t in texts.values()]).values_list("digest", flat=True)
         )
         texts = {key: text for key, text in texts.items() if text.digest not in known}
-        records = QuestionRecord.objects.of(source).filter(key__in=texts, complete_through__isnull=False)
+        records = QuestionRecord.objects.of(source).filter(
+            key__in=texts, newest_tag_when_completed__isnull=False
+        )
         chosen = set(records.values_list("key", flat=True))
         predictions = predictor.predict(predictor.embedder.embed(list(texts.values())))
         for key, prediction in zip(texts, predictions, strict=True):

@@ -199,8 +199,9 @@ def begin_undo(source: Source, merge: dict[str, Any]) -> None:
         profiles.filter(pk=record["old"]).update(key=record["key"], mode=record["mode"], merged_into=None)
         Topic.objects.of(source).filter(pk__in=record.get("topics", ())).update(tag=record["old"])
         for profile in profiles.select_for_update().filter(pk=record["new"]):
+            added = {"aliases": [old_name], "phrases": []} | record  # for a merge from before there were any
             for name in LISTS:
-                kept = _without(getattr(profile, name), record.get(name, ()))
+                kept = _without(getattr(profile, name), added[name])
                 setattr(profile, name, list(dict.fromkeys([*record["before"].get(name, ()), *kept])))
             if profile.description == record["description"]:
                 profile.description = record["before"]["description"]

@@ -133,7 +133,9 @@ def read_labelled(
 
     labels = scoring.Labels(
         marks=matrix(lambda question: _marks(question, vocabulary), np.int8),
-        known_tags=np.searchsorted(list(columns), [q.complete_through or 0 for q in states], side="right"),
+        known_tags=np.searchsorted(
+            list(columns), [q.newest_tag_when_completed or 0 for q in states], side="right"
+        ),
         left_to_tagger=np.array([question.left_to_tagger for question in states], bool),
         verdicts=matrix(VerdictWeights(source).of, np.float32),
     )

@@ -108,5 +108,9 @@ def _without(question: QuestionState, tags: set[int]) -> QuestionState:
     unknown = {
         tag: AssignmentState(NONE, state_before_unlink=question.assignments[tag].state) for tag in tags
     }
-    complete_through = None if is_given else question.complete_through
-    return replace(question, assignments=question.assignments | unknown, complete_through=complete_through)
+    newest_tag_when_completed = None if is_given else question.newest_tag_when_completed
+    return replace(
+        question,
+        assignments=question.assignments | unknown,
+        newest_tag_when_completed=newest_tag_when_completed,
+    )

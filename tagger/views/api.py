@@ -22,7 +22,7 @@ from tagger.models import State
 from tagger.review import filters
 from tagger.review.filters import STATES, Filter
 from tagger.sources import get_source
-from tagger.views.protocol import Answer, Invalid, endpoint, error, id_field, parse_json, valid
+from tagger.views.protocol import Answer, Invalid, KeysField, endpoint, error, id_field, parse_json, valid
 
 logger = logging.getLogger(__name__)
 
@@ -36,15 +36,6 @@ class SourceForm(forms.Form):
 class KeyField(forms.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(strip=False, help_text="A primary key of the site's.", **options)
-
-
-class KeysField(forms.JSONField):
-    def to_python(self, value: Any) -> list[str] | None:
-        if value is not None and not (
-            isinstance(value, list) and all(isinstance(key, str | int) for key in value)
-        ):
-            raise forms.ValidationError("Expected a list of tags' ids.")
-        return None if value is None else list(map(str, value))
 
 
 class DraftField(forms.Field):

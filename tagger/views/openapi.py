@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from tagger.ledger.origins import ORIGINS
 from tagger.models import State
 from tagger.views import api
+from tagger.views.protocol import KeysField
 
 Schema = dict[str, Any]
 
@@ -59,7 +60,7 @@ def _json(schema: Schema) -> Schema:
 def _schema(field: forms.Field) -> Schema:
     """The views' forms are the one description of the requests."""
     key = {"type": ["string", "integer"]}
-    if isinstance(field, api.KeysField):
+    if isinstance(field, KeysField):
         schema: Schema = {"type": "array", "items": key}
     elif isinstance(field, api.KeyField):
         schema = key | {"minLength": int(field.required)}

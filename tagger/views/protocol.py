@@ -45,6 +45,15 @@ def error(message: object, status: int, **details: Any) -> JsonResponse:
     return JsonResponse({"error": str(message), **details}, status=status, headers=headers)
 
 
+class KeysField(forms.Field):
+    def to_python(self, value: Any) -> list[str] | None:
+        if value is not None and not (
+            isinstance(value, list) and all(isinstance(key, str | int) for key in value)
+        ):
+            raise forms.ValidationError("Expected a list of tags' ids.")
+        return None if value is None else list(map(str, value))
+
+
 def id_field(**options: Any) -> forms.IntegerField:
     return forms.IntegerField(min_value=0, max_value=2**63 - 1, **options)
 
@@ -66,7 +75,9 @@ def parse_json(request: HttpRequest) -> dict[str, Any]:
 
 def valid(form: forms.BaseForm) -> dict[str, Any]:
     for name, field in form.fields.items():
-        if isinstance(form.data.get(name), list | dict) and not isinstance(field, forms.JSONField):
+        if isinstance(form.data.get(name), list | dict) and not isinstance(
+            field, forms.JSONField | KeysField
+        ):
             raise Invalid(f"{name}: Expected a single value.")
     if not form.is_valid():
         raise Invalid.of(form)

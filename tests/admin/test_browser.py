@@ -88,10 +88,10 @@ def test_needs_no_other_tag_is_one_step(page, site, admin, three):
     question = QuestionRecord.objects.filter(key=three[0].pk)
     press(page, "ac")
     assert site.states(three[0]) == {"Volcano": "accepted", "Football": "rejected"}
-    assert question.get().complete_through
+    assert question.get().newest_tag_when_completed
     press(page, "u")
     assert site.states(three[0]) == {"Volcano": "accepted", "Football": "suggested"}
-    assert question.get().complete_through is None
+    assert question.get().newest_tag_when_completed is None
 
 
 def test_a_conflict_is_shown_and_overwrites_nothing(page, site, admin, three):

@@ -135,19 +135,19 @@ def test_completing_a_question_is_one_decision_that_history_undoes(site, admin):
     whole, again = (admin.call("complete", **request).json()["decision"] for _ in range(2))
     assert whole == again
     assert site.states(question) == {"Volcano": "accepted", "Football": "rejected"}
-    assert QuestionRecord.objects.get().complete_through == tag_id(site, "Satellite")
+    assert QuestionRecord.objects.get().newest_tag_when_completed == tag_id(site, "Satellite")
     assert "Needs no other tag" in admin.text("history")
     admin.submit("history_undo", whole)
-    assert (site.states(question), QuestionRecord.objects.get().complete_through) == (states, None)
+    assert (site.states(question), QuestionRecord.objects.get().newest_tag_when_completed) == (states, None)
 
 
 def test_a_set_that_two_people_completed_stays_so_until_both_undo(site, admin):
     key, other = str(ask(site, "One").pk), Admin(site)
     first, second = (each.call("complete", key=key).json()["decision"] for each in (admin, other))
     admin.submit("history_undo", first)
-    assert QuestionRecord.objects.get().complete_through
+    assert QuestionRecord.objects.get().newest_tag_when_completed
     other.submit("history_undo", second)
-    assert QuestionRecord.objects.get().complete_through is None
+    assert QuestionRecord.objects.get().newest_tag_when_completed is None
 
 
 def test_a_request_that_is_sent_twice_gets_the_same_answer(site, admin):

@@ -52,7 +52,7 @@ def test_a_moderator_checks_trains_sees_the_change_and_previews_the_backfill(pag
     settle()
     page.get_by_role("button", name="Preview the backfill").click()
     expect(page.get_by_text("A dry run changes nothing")).to_be_visible()
-    assert QuestionRecord.objects.exclude(complete_through=None).count() == 30
+    assert QuestionRecord.objects.exclude(newest_tag_when_completed=None).count() == 30
     assert (ModelVersion.objects.live(site.source).labelled, Run.objects.get().kind) == (30, "dry_run")
     assert "Guided start" not in admin.text("overview")
 

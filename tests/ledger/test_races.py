@@ -1,6 +1,5 @@
 """The host and a worker in two real transactions, with the worker stopped at the worst moment."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
@@ -14,25 +13,31 @@ from tagger.queue.jobs import on_own_connections
 from tagger.runs import batches, lifecycle
 from tagger.sources.links import Relation
 from tests.admin.moderators import Admin, tag_id
-from tests.hosts.drivers import HOSTS, stocked
+from tests.e2e.helpers import wait_for
+from tests.hosts.drivers import HOSTS, execute, stocked
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+def is_anyone_waiting():
+    return execute("default", "SELECT 1 FROM pg_locks WHERE NOT granted")
+
+
 def during(monkeypatch, step, action):
     """Drain, and run `action` once the worker has done `step` and not yet committed."""
-    reached, write = Event(), getattr(Relation, step)
+    reached, acted, write = Event(), Event(), getattr(Relation, step)
 
     def slowly(*args):
         write(*args)
         reached.set()
-        time.sleep(0.45)
+        wait_for(lambda: acted.is_set() or is_anyone_waiting())
 
     with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
         patch.setattr(Relation, step, slowly)
         worker = pool.submit(on_own_connections, tagger.drain)
         assert reached.wait(60)
         action()
+        acted.set()
         worker.result()
 
 
@@ -147,6 +152,7 @@ def test_an_undo_waits_out_a_lock():
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         list(QuestionRecord.objects.select_for_update())
         undoing = pool.submit(on_own_connections, lambda: tagger.undo(run, inline=True))
-        time.sleep(1.5)
+        wait_for(is_anyone_waiting)
+        wait_for(lambda: not is_anyone_waiting())  # it has given up once, and will come back
     undoing.result()
     assert site.names(question) == set()

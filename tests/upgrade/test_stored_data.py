@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole. write_database.py says what the database holds."""
+"""What each earlier release stored opens whole. The write_ scripts say what their databases hold."""
 
 import gzip
 from pathlib import Path
@@ -9,7 +9,7 @@ from django.db import connection, transaction
 
 import tagger
 from questions.models import Question
-from tagger.models import Decision, ModelVersion, QuestionRecord, Run, TagProfile, Topic
+from tagger.models import Advice, AdvisorUsage, Decision, ModelVersion, QuestionRecord, Run, TagProfile, Topic
 from tagger.testing import settle
 from tests.admin.moderators import Admin, make_user
 from tests.hosts.drivers import HOSTS
@@ -18,10 +18,11 @@ SITE = HOSTS["demo"]
 
 
 @pytest.fixture
-def upgraded(transactional_db, configure):
+def upgraded(request, transactional_db, configure):
+    release, last_migration = getattr(request, "param", ("0_1_0", "0004"))
     configure(RETENTION_DAYS=100_000)
-    statements = gzip.decompress(Path(__file__).with_name("database_0_1_0.sql.gz").read_bytes()).decode()
-    call_command("migrate", "tagger", "0004", verbosity=0)
+    statements = gzip.decompress(Path(__file__).with_name(f"database_{release}.sql.gz").read_bytes()).decode()
+    call_command("migrate", "tagger", last_migration, verbosity=0)
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("DELETE FROM tagger_sourcestate")
@@ -62,7 +63,7 @@ def test_a_database_of_the_first_release_migrates_and_works(upgraded):
 
     # Only the author's set stops counting against other tags, and the tag that it lost comes back.
     complete = set(
-        QuestionRecord.objects.filter(complete_through__isnull=False).values_list("key", flat=True)
+        QuestionRecord.objects.filter(newest_tag_when_completed__isnull=False).values_list("key", flat=True)
     )
     assert complete == {
         str(question.pk) for name, question in upgraded.items() if name.startswith("imported")
@@ -91,6 +92,38 @@ def test_a_database_of_the_first_release_migrates_and_works(upgraded):
         {"Vaccine": "suggested"},
         {"Bitcoin": "applied"},
     ]
+
+
+@pytest.mark.parametrize("upgraded", [("0_2_0", "0010")], indirect=True)
+def test_a_database_of_the_second_release_migrates_and_works(upgraded):
+    assert [SITE.states(upgraded[name]) for name in ("merged", "rejected", "removed", "run")] == [
+        {"Bitcoin": "given"},
+        {"Football": "rejected"},
+        {"Football": "rejected"},
+        {"Volcano": "applied"},
+    ]
+    assert TagProfile.objects.get(name="Volcano").apply_threshold == 0.58
+    assert tagger.tag_aliases(SITE.ref) == {"Coins": SITE.tag("Bitcoin").pk}
+    assert [name for name, q in upgraded.items() if tagger.removed_tags(SITE.ref, [q.pk])[q.pk]] == [
+        "removed"
+    ]
+    assert Advice.objects.filter(state="answered").count() == 4
+    assert AdvisorUsage.objects.values_list("calls", "finished_calls").get() == (4, 4)
+
+    tagger.sweep()
+    settle()
+    assert SITE.names(upgraded["queued"]) == {"Volcano"}
+    admin, (merge, retag) = Admin(SITE), Run.objects.order_by("pk")
+    assert all(
+        admin.text(*page) for page in [("overview",), ("history",), ("run", merge.pk), ("run", retag.pk)]
+    )
+
+    tagger.undo(Decision.objects.get(state="complete"))
+    assert QuestionRecord.objects.get(key=upgraded["complete"].pk).newest_tag_when_completed is None
+    for run in (merge, retag):
+        tagger.undo(run, inline=True)
+    assert (SITE.names(upgraded["merged"]), SITE.names(upgraded["run"])) == ({"Coins"}, set())
+    assert not tagger.tag_aliases(SITE.ref)
 
 
 def test_the_app_can_be_removed_and_leaves_the_hosts_links(upgraded):

@@ -1,6 +1,6 @@
 """Writes database_0_1_0.sql.gz. It runs on release 0.1.0 (commit 174dbbc), with an empty data folder:
 
-manage.py migrate && manage.py shell -v 0 --command "import runpy; runpy.run_path('.../write_database.py')"
+manage.py migrate && manage.py shell -v 0 --command "import runpy; runpy.run_path('.../write_0_1_0.py')"
 """
 
 import gzip
