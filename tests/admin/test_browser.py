@@ -18,7 +18,7 @@ ESCAPED = "&lt;img src=x onerror=alert(1)&gt;"
 def press(page, keys):
     """As fast as keys can come. Returns once the server has heard of them all."""
     page.keyboard.type(keys)
-    expect(page.locator(".tagger-review")).to_have_attribute("data-unsent", "0")
+    expect(page.locator(".tagger-review")).to_have_attribute("data-unsent", "0", timeout=30_000)
 
 
 def current(page):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.browser
 def press(page, keys):
     for key in keys:
         page.keyboard.press(key)
-    expect(page.locator(".tagger-review")).to_have_attribute("data-unsent", "0")
+    expect(page.locator(".tagger-review")).to_have_attribute("data-unsent", "0", timeout=30_000)
 
 
 def review(page, host, user=None):

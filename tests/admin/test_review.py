@@ -132,7 +132,9 @@ def test_completing_a_question_is_one_decision_that_history_undoes(site, admin):
     states = {"Volcano": "applied", "Football": "suggested"}
     question = ask(site, "One", states)
     request = {"key": str(question.pk), "seen": {tag_id(site, name): state for name, state in states.items()}}
-    whole, again = (admin.call("complete", **request).json()["decision"] for _ in range(2))
+    whole, again = (
+        admin.call("complete", **request, again=again).json()["decision"] for again in (False, True)
+    )
     assert whole == again
     assert site.states(question) == {"Volcano": "accepted", "Football": "rejected"}
     assert QuestionRecord.objects.get().newest_tag_when_completed == tag_id(site, "Satellite")
@@ -152,7 +154,15 @@ def test_a_set_that_two_people_completed_stays_so_until_both_undo(site, admin):
 
 def test_a_request_that_is_sent_twice_gets_the_same_answer(site, admin):
     question = ask(site, "One", {"Volcano": "suggested"})
-    first, again = (admin.decide(question, "Volcano", "accepted").json()["decision"] for _ in range(2))
+    request = {
+        "key": str(question.pk),
+        "tag": tag_id(site, "Volcano"),
+        "state": "accepted",
+        "seen": "suggested",
+    }
+    first, again = (
+        admin.call("decide", **request, again=again).json()["decision"] for again in (False, True)
+    )
     assert first == again == Decision.objects.get().pk
     assert [admin.call("undo", key=str(question.pk), decision=first).status_code for _ in range(2)] == [
         200,

@@ -9,11 +9,19 @@ from django.core.management import call_command
 import tagger
 from questions.management.commands.demo import DEMO
 from questions.models import Question
+from tagger.files import read_tags
 
 pytestmark = [pytest.mark.e2e, pytest.mark.django_db]
 
 LABELS = json.loads(Path(__file__).with_name("demo_labels.json").read_text(encoding="utf-8"))
-TRUTH = {(f"demo-{number}", name) for name, numbers in LABELS.items() for number in numbers}
+PARENTS = {row.name: row.parent for row in read_tags(DEMO / "tags.csv")}
+TRUTH = {
+    (f"demo-{number}", each)
+    for name, numbers in LABELS.items()
+    for each in (name, PARENTS[name])
+    if each
+    for number in numbers
+}
 
 
 @pytest.mark.parametrize(

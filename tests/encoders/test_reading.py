@@ -155,7 +155,7 @@ def test_a_form_tags_by_its_ticked_box(tags_of):
         return "\n".join([title, "### Area", *(f"- [{'x' if a == ticked else ' '}] {a}" for a in areas)])
 
     found = tags_of([form("Will the band reunite?", "Music"), form("Will wheat prices rise?", "")], demo=True)
-    assert list(map(applied, found)) == [{"Music"}, {"Food and farming"}]
+    assert list(map(applied, found)) == [{"Music", "Culture"}, {"Food and farming"}]
 
 
 def test_a_broad_tag_is_not_crowded_out_by_a_narrow_one(tags_of):

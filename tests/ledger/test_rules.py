@@ -149,7 +149,7 @@ class Ownership(RuleBasedStateMachine):
         tagger.drain()
         (old, new, _), links, states = pair, self.linked(), self.host.states(self.question)
         tagger.merge_tags(old, new, source=self.host.source)
-        stays_rejected = self.said[new].stance == "rejected" and self.said[old].stance != "kept"
+        stays_rejected = self.said[new].stance == "rejected"
         assert (new in self.linked()) == (new in links or (old in links and not stays_rejected))
         tagger.undo(Run.objects.filter(kind="merge").latest("pk"), inline=True)
         assert (self.linked(), self.host.states(self.question)) == (links, states)

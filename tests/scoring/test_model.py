@@ -5,10 +5,14 @@ import sys
 import numpy as np
 import pytest
 
-from tagger.ml.scoring import Model, Tag
+from tagger.ml.scoring import SETTINGS, Model, Tag
 
 
-def test_a_stored_model_scores_exactly_like_the_fitted_one(world, model):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_stored_model_scores_exactly_like_the_fitted_one(world, monkeypatch, is_large):
+    monkeypatch.setitem(vars(SETTINGS), "ridge_size", 20 if is_large else 3_000)
+    model = world.fit(labelled=world.titles(60), labels=world.labels([[i % 6] for i in range(60)]))
+    assert bool(model.supervised.words) == is_large
     file = io.BytesIO()
     np.savez(file, **model.to_arrays())
     file.seek(0)

@@ -94,7 +94,12 @@ class Expander:
         taken = [
             stems for word in [*wordings, *known] if (stems := set(stems_of(word, self.meanings.language)))
         ]
-        is_about = has_tag | self._holding(wordings)
+        is_about = has_tag | self._holding([name])
+        if (
+            seeded := self._holding(seeds)
+        ).any():  # the seeds stand for a subject, and not only for their words
+            nearness = self.directions @ self.directions[seeded].mean(axis=0)
+            is_about |= seeded | (nearness >= nearness[seeded].mean() / 2)
         keywords: list[Keyword] = []
         for index in np.argsort(-scores, kind="stable"):
             own = set(stems_of(texts[index], self.meanings.language))

@@ -92,7 +92,13 @@ def _strictness(pairs: Pairs, accepted: Array, picked: Array) -> Array:
 def calibration_inputs(pairs: Pairs, logits: Array) -> Array:
     block = pairs.block
     words = pairs.gather(block.in_title), pairs.gather(block.anywhere)
-    return np.stack([np.ones_like(logits), logits, logits - pairs.similarity, np.maximum(logits, 0), *words])
+    # The prior has seen no archive so large, so there the site's own labels weigh the regression against it.
+    lead = np.zeros_like(logits)
+    if block.evidence and pairs.model.supervised and pairs.model.supervised.words:
+        lead = logit(pairs.gather_supervised(block.evidence.ridge).clip(0.03, 0.97)) - logits.clip(-3.5, 3.5)
+    return np.stack(
+        [np.ones_like(logits), logits, logits - pairs.similarity, np.maximum(logits, 0), *words, lead]
+    )
 
 
 def _penalty(pairs: Pairs) -> Array | float:

@@ -38,6 +38,8 @@ class Hyperparameters:
     shortlist: int = 20
     #: More candidates, from the labels.
     supervised_shortlist: int = 12
+    #: Where people give many tags, this many for each of those.
+    shortlist_a_tag: int = 3
     popularity_bonus: float = 0.4
 
     # The supervised model
@@ -47,6 +49,12 @@ class Hyperparameters:
     ridge_size: int = 3_000
     ridge_cells: int = 6_000_000
     regressed_tags: int = 1_000
+    #: Past `ridge_size` labels, a regression on words and pairs takes over all but this share of its answer.
+    exact_share: float = 0.5
+    word_penalty: float = 0.7
+    word_passes: int = 2
+    most_words: int = 200_000
+    least_word_weight: float = 0.03
     neighbours: int = 16
     neighbour_sharpness: float = 10.0
     remembered_cells: int = 768_000

@@ -18,7 +18,7 @@ from tagger.ml.scoring.thresholds import PrecisionCurve
 
 # Raise it when the arrays, or the features that its networks read, change their meaning.
 MODEL_VERSION = 7
-CALIBRATION_INPUTS = 6
+CALIBRATION_INPUTS = 7
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _restore(kind: Any, path: str, arrays: Mapping[str, Array]) -> Any:
         *parts, shape = (arrays[f"{path}.{part}"] for part in ("data", "indices", "indptr", "shape"))
         return sparse.csr_matrix(tuple(parts), tuple(shape), copy=True)
     if type(None) in get_args(kind):
-        present = any(name.startswith(path) for name in arrays)
+        present = any(name.startswith(f"{path}.") for name in arrays)
         return _restore(get_args(kind)[0], path, arrays) if present else None
     return kind(
         **{name: _restore(hint, f"{path}.{name}", arrays) for name, hint in get_type_hints(kind).items()}

@@ -47,7 +47,9 @@ class Block:
         if listed is not None:
             blend[listed.nonzero()], size = np.inf, size + SETTINGS.most_listed
         likely = top(blend, size)
-        count = min(SETTINGS.supervised_shortlist, len(columns) - likely.shape[1])
+        usual = self.model.supervised.tags_a_question if self.model.supervised else 0
+        count = max(SETTINGS.supervised_shortlist, round(SETTINGS.shortlist_a_tag * min(usual, 20)))
+        count = min(count, len(columns) - likely.shape[1])
         if not self.evidence or not count:
             return likely
         # Ties, as among tags with no examples, go to the older tag.

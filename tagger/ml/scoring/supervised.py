@@ -11,6 +11,7 @@ from tagger.ml.scoring.corpus_stats import CorpusStats
 from tagger.ml.scoring.data import NEGATIVE, POSITIVE, Labels, Questions
 from tagger.ml.scoring.hyperparameters import SETTINGS
 from tagger.ml.scoring.terms import Terms
+from tagger.ml.scoring.word_regression import WordRegression
 
 
 class Guesses(NamedTuple):
@@ -74,10 +75,16 @@ class SupervisedModel:
     tags_a_question: float
     #: The log of how much more often likely guesses were right than they claimed.
     agreement: float
+    #: Past `ridge_size` labels, what all words and pairs add to a share of the regression's outright answer.
+    words: WordRegression | None = None
 
     def predict(self, centred: Array, terms: Terms) -> Evidence:
         dense, words = self._inputs(centred, terms)
         outputs = dense @ self.weights[: dense.shape[1]] + words @ self.weights[dense.shape[1] :]
+        if self.words:
+            outputs += np.tile(
+                self.words.predict(terms) - (1 - SETTINGS.exact_share) * outputs[:, : len(self.regressed)], 2
+            )
         ridge, correction = np.zeros((2, len(centred), self.example_tags.shape[1]), np.float32)
         ridge[:, self.regressed], correction[:, self.regressed] = np.hsplit(outputs, 2)
         cosines = centred @ self.examples.T
@@ -89,12 +96,7 @@ class SupervisedModel:
         return Evidence(ridge, correction, vote, cosines.max(axis=1, keepdims=True))
 
     def tfidf(self, terms: Terms) -> Sparse:
-        in_title, anywhere = terms.counts(self.terms)
-        weights = anywhere + 2 * in_title
-        weights.data = (1 + np.log(weights.data)) * self.rarity[weights.indices]
-        rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
-        weights.data /= np.sqrt(np.bincount(rows, weights.data**2), dtype=np.float32)[rows]
-        return weights
+        return terms.tfidf(self.terms, self.rarity)
 
     def term_weights(self, tag: int) -> Array:
         """The weight of each of `terms` for one of the `regressed` tags."""
@@ -147,8 +149,18 @@ def learn(
         float(np.log((expected.multiply(right).sum() + 2) / (expected.power(2).sum() + 2))),
     )
     targets = sparse.hstack([filled[:, regressed], (right - expected)[:, regressed]], format="csr")
-    solution = solve_ridge(*model._inputs(centred, terms), targets, weights, SETTINGS.ridge_penalty)
-    return replace(model, weights=rounded(np.ascontiguousarray(solution)))
+    dense, words = model._inputs(centred, terms)
+    solution = rounded(
+        np.ascontiguousarray(solve_ridge(dense, words, targets, weights, SETTINGS.ridge_penalty))
+    )
+    if count <= SETTINGS.ridge_size:
+        return replace(model, weights=solution)
+    outright = SETTINGS.exact_share * solution[:, : len(regressed)]
+    left = filled[:, regressed].toarray().astype(np.float32, copy=False)
+    left -= dense @ outright[: dense.shape[1]]
+    left -= words @ outright[dense.shape[1] :]
+    newer = np.exp(SETTINGS.recency * (np.arange(count) / count - 0.6))
+    return replace(model, weights=solution, words=WordRegression.fit(terms, left, weights * newer))
 
 
 def _choose_terms(labelled: Terms, sample: Terms, most: int) -> tuple[Array, Array]:

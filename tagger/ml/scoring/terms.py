@@ -96,6 +96,21 @@ class Terms:
         pairs[ends[ends > 0] - 1] = 0
         return Terms(np.column_stack([words, pairs]).ravel() << 1 | 1, 2 * np.diff(ends, prepend=0))
 
+    def with_pairs(self) -> "Terms":
+        """Each word followed by its pair with the next one, as a word of the same part of the text."""
+        pairs = pair_terms(np.append(self.codes >> 1, np.uint32(0)))
+        pairs[np.cumsum(self.sizes)[self.sizes > 0] - 1] = 0
+        return Terms(np.column_stack([self.codes, pairs << 1 | self.codes & 1]).ravel(), 2 * self.sizes)
+
+    def tfidf(self, known: Array, rarity: Array) -> Sparse:
+        """Rows of unit length over the sorted terms `known`. A word of the title counts three times."""
+        in_title, anywhere = self.counts(known)
+        weights = anywhere + 2 * in_title
+        weights.data = (1 + np.log(weights.data)) * rarity[weights.indices]
+        rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+        weights.data /= np.sqrt(np.bincount(rows, weights.data**2), dtype=np.float32)[rows]
+        return weights
+
     def counts(self, known: Array) -> tuple[Sparse, Sparse]:
         """How often each of the sorted terms `known` is in each title, and in each whole text."""
         found, places = locate(known, self.codes >> 1)
