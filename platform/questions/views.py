@@ -133,7 +133,8 @@ def forecast(request: HttpRequest, pk: int) -> HttpResponse:
     form = ForecastForm(request.POST)
     if not form.is_valid():
         return _detail_page(request, question, form)
-    Forecast.objects.update_or_create(question=question, user_id=request.user.pk, defaults=form.cleaned_data)
+    assert request.user.is_authenticated
+    Forecast.objects.update_or_create(question=question, user=request.user, defaults=form.cleaned_data)
     messages.success(request, "Your forecast is saved.")
     return redirect(question)
 
