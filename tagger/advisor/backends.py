@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
-from tagger.advisor.protocol import Case, Fault, Reply
+from tagger.advisor.protocol import WRONG_SHAPE, Case, Fault, Reply
 from tagger.conf import PYTHON, Settings, get_settings
 from tagger.ledger.decisions import Refused
 
@@ -78,7 +78,7 @@ class ServerBackend:
         try:
             return reply._replace(content={tag["name"]: tag["probability"] for tag in reply.content["tags"]})
         except (KeyError, TypeError):
-            return Fault("The answer is JSON of another shape than was asked for.", spent=reply)
+            return Fault(WRONG_SHAPE, spent=reply)
 
 
 def get_backend() -> Backend:

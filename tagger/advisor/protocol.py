@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tagger.queue.leases import storable
 
 USUAL_ANSWER_TOKENS = 70
+WRONG_SHAPE = "The answer is JSON of another shape than was asked for."
 # Latin letters, those of other alphabets, or any one other character.
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u0080-\u07ff]{1,2}|[^ ]")
 

@@ -8,7 +8,7 @@ from typing import Any
 from more_itertools import chunked
 
 from tagger.advisor import drafting
-from tagger.advisor.protocol import Fault, Prompt, object_schema, quote
+from tagger.advisor.protocol import WRONG_SHAPE, Fault, Prompt, object_schema, quote
 from tagger.ledger.tag_options import Change
 from tagger.ledger.vocabulary import Vocabulary, VocabularyTag
 from tagger.ml.text.cleanup import clean_title
@@ -63,7 +63,7 @@ def propose(vocabulary: Vocabulary, tags: Sequence[VocabularyTag]) -> tuple[list
 
 def read_answer(vocabulary: Vocabulary, asked: Sequence[VocabularyTag], content: Any) -> Iterator[Change]:
     if not (isinstance(content, dict) and isinstance(content.get("tags"), list)):
-        raise Fault(drafting.WRONG_SHAPE)
+        raise Fault(WRONG_SHAPE)
     for row in (row for row in content["tags"] if isinstance(row, dict)):
         if (tag := vocabulary.named(row.get("name"))) is None or tag not in asked:
             continue

@@ -59,8 +59,6 @@ def _candidates(predictor: Predictor, count: int) -> list[str]:
     vectors = store.unpack([found[sample[key]].vector for key in keys])
     picks = scoring.pick_varied(vectors, np.ones(len(keys)), min(count, MOST_PICKED))
     unlabelled = dict.fromkeys([*(keys[pick] for pick in picks.tolist()), *others])
-    failed = set(
-        Advice.objects.current(source).filter(state=Advice.State.FAILED).values_list("key", flat=True)
-    )
+    failed = Advice.objects.failed_keys(source)
     in_turn = flatten(roundrobin(chunked(unlabelled, TEACHING_PER_CHECK), chunked(labelled, 1)))
     return sorted(in_turn, key=failed.__contains__)

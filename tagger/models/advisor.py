@@ -43,6 +43,9 @@ class AdviceManager(BySource["Advice"]):
         twin = self.answered(source).filter(digest=OuterRef("digest"))
         return self.current(source).filter(~Exists(twin), state=Advice.State.WAITING)
 
+    def failed_keys(self, source: Any) -> set[str]:
+        return set(self.current(source).filter(state=Advice.State.FAILED).values_list("key", flat=True))
+
     def erase_quotes(self, source: Any, keys: Collection[str]) -> None:
         """Erase the stored prompts that hold the text of one of these questions."""
         if keys:

@@ -59,9 +59,7 @@ def _doubts(predictor: Predictor, run: Run) -> Iterator[tuple[bool, bool, float,
     """A question whose tags a person has chosen comes after the others, and one that has failed last."""
     source = predictor.source
     settled = Advice.objects.current(source).filter(state__in=[Advice.State.ANSWERED, Advice.State.DECLINED])
-    failed = set(
-        Advice.objects.current(source).filter(state=Advice.State.FAILED).values_list("key", flat=True)
-    )
+    failed = Advice.objects.failed_keys(source)
     for batch in run.all_batches.order_by("pk").values_list("keys", flat=True):
         texts = read_texts(source, AdvisorViewer(source).visible(batch)).found
         known = set(

@@ -111,7 +111,9 @@ def advise(
     for keys, verdict in ((declined, REJECTED), (chosen or (), GIVEN)):
         verdicts |= {vocabulary.ids[each]: verdict for each in keys if each in vocabulary.ids}
     # A tag that the person has picked or declined stays on offer, so that they can change their mind.
-    offered = after_saving(verdicts) | {tag: own for tag, own in after_saving({}).items() if tag in verdicts}
+    offered = after_saving(verdicts)
+    if verdicts:
+        offered |= {tag: own for tag, own in after_saving({}).items() if tag in verdicts}
     found = [
         _suggestion(tags[t], a.state, a.confidence, a.reason)
         for t, a in offered.items()

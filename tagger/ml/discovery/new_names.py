@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tagger.ml.text.names import HONORIFICS
+from tagger.ml.text.phrases import POSSESSIVE
 from tagger.ml.text.stopwords import stop_words
 
 Key = tuple[str, ...]
@@ -22,7 +23,6 @@ CAPITALISED = 0.8
 #: A short form is a spelling of a longer name that has this share of the longer names around it.
 DOMINANT = 0.8
 _WORD = re.compile(r"(?:[A-Z]\.){2,}|\w+(?:[&'’-]\w+)*")
-_POSSESSIVE = re.compile(r"['’]s$")
 _NUMBERED, _AMOUNT = re.compile(r"\d+ers"), re.compile(r"\d[\w-]{0,2}|\d+[A-Za-z]{1,2}|\d+-.*")
 _LINKS = frozenset("al bin da de del der di du la le of van von".split())
 _CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, "Sept")
@@ -205,7 +205,7 @@ class _Usage:
 def _words(text: str) -> list[_Word]:
     words, end, is_owner = list[_Word](), 0, False
     for match in _WORD.finditer(text):
-        gap, plain = text[end : match.start()], _POSSESSIVE.sub("", match[0])
+        gap, plain = text[end : match.start()], POSSESSIVE.sub("", match[0])
         is_first = not words or any(mark in gap for mark in '.?!:"“')
         words.append(_Word(plain, plain.lower().replace(".", ""), gap == " " and not is_owner, is_first))
         end, is_owner = match.end(), plain != match[0]

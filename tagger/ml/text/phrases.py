@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from tagger.ml.text.words import acronym, lower, split, unmarked
 
-_POSSESSIVE = re.compile(r"['’]s$")
+POSSESSIVE = re.compile(r"['’]s$")
 
 
 class PhraseFinder:
@@ -37,7 +37,7 @@ class PhraseFinder:
 
     def _words(self, text: str) -> list[tuple[str, str]]:
         """Each in lower case, with its capitals if it is an acronym."""
-        plain = (_POSSESSIVE.sub("", word) for word in split(unmarked(text)))
+        plain = (POSSESSIVE.sub("", word) for word in split(unmarked(text)))
         return [(lower(word, self._language).replace(".", ""), acronym(word)) for word in plain]
 
 
